@@ -1,0 +1,3 @@
+from phyloglot.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Distances, trees, resampling, correlations and scores."""

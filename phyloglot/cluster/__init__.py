@@ -1,0 +1,1 @@
+"""Starting or joining Ray, and running Ray Data, Train and Tune within what it has."""

@@ -1,0 +1,38 @@
+"""One line for each stage: live on a terminal, plain in a log."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+Update = Callable[[str], None]
+SECONDS_BETWEEN_LINES = 15
+
+
+def say(console: Console, text: str) -> None:
+    console.print(text, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+@contextmanager
+def stage_line(console: Console, label: str) -> Iterator[Update]:
+    started = shown = time.monotonic()
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+    live = Progress(*columns, console=console, transient=True, redirect_stdout=False, redirect_stderr=False)
+    task = live.add_task(label)
+
+    def update(state: str) -> None:
+        nonlocal shown
+        live.update(task, description=f"{label}: {state}")
+        if not console.is_terminal and time.monotonic() - shown > SECONDS_BETWEEN_LINES:
+            shown = time.monotonic()
+            say(console, f"{label}: {state}")
+
+    if console.is_terminal:
+        with live:
+            yield update
+    else:
+        say(console, f"{label} ...")
+        yield update
+    say(console, f"{label}: done in {time.monotonic() - started:.0f} s")

@@ -1,0 +1,89 @@
+"""Searches hyperparameters with Ray Tune."""
+
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from phyloglot.cluster.session import Session, in_thread
+from phyloglot.errors import PhyloglotError
+from phyloglot.storage import Location, Work
+
+Config = dict[str, Any]
+Trial = Callable[[Config], Iterator[float]]
+
+FIRST_RUNG = 2  # ASHA judges trials after 2, 4, 8 ... epochs
+LONGEST_WAIT = 600  # seconds; on a busy cluster an earlier trial may not get a core
+
+
+class _Standings:
+    """Collects the losses, and tells the trials how far each of them has come."""
+
+    def __init__(self, trials: int, board: Location) -> None:
+        self.losses: list[list[float]] = [[] for _ in range(trials)]
+        self.ended = [False] * trials
+        self._board = board
+        self._post()
+
+    def on_trial_result(self, trial: Any, result: dict[str, Any], **_: Any) -> None:
+        self.losses[trial.config["number"]].append(result["loss"])
+        self._post()
+
+    def on_trial_complete(self, trial: Any, **_: Any) -> None:
+        self.ended[trial.config["number"]] = True
+        self._post()
+
+    on_trial_error = on_trial_complete
+
+    def _post(self) -> None:
+        self._board.write_json(
+            [None if ended else len(seen) for ended, seen in zip(self.ended, self.losses, strict=True)]
+        )
+
+
+def _run(config: Config, trial: Trial, configs: list[Config], board: Location) -> None:
+    import ray.tune
+
+    number = config["number"]
+    for epoch, loss in enumerate(trial(configs[number]), 1):
+        # ASHA compares a trial with those that reached a rung before it. Taking turns makes that repeatable.
+        deadline = time.monotonic() + LONGEST_WAIT
+        at_rung = epoch >= FIRST_RUNG and epoch.bit_count() == 1
+        while at_rung and time.monotonic() < deadline:
+            if all(reached is None or reached >= epoch for reached in board.read_json()[:number]):
+                break
+            time.sleep(0.05)
+        ray.tune.report({"loss": loss})
+
+
+def search(
+    session: Session, label: str, work: Work, trial: Trial, configs: list[Config], epochs: int
+) -> list[list[float]]:
+    """Tries each config, and returns its loss after every epoch that ASHA let it run."""
+    scratch = work.folder.parent / f"{work.key}.tuning"
+    with session.stage(label) as update:
+        import ray.tune
+        from ray.tune.schedulers import ASHAScheduler
+
+        class Callback(_Standings, ray.tune.Callback):
+            pass
+
+        standings = Callback(len(configs), scratch / "standings.json")
+        tuner = ray.tune.Tuner(
+            ray.tune.with_parameters(_run, trial=trial, configs=configs, board=scratch / "standings.json"),
+            param_space={"number": ray.tune.grid_search(list(range(len(configs))))},
+            tune_config=ray.tune.TuneConfig(
+                scheduler=ASHAScheduler(
+                    metric="loss", mode="min", max_t=epochs, grace_period=min(FIRST_RUNG, epochs), reduction_factor=2
+                ),
+                max_concurrent_trials=max(1, session.resource("CPU")),
+                reuse_actors=True,
+            ),
+            run_config=ray.tune.RunConfig(name="search", storage_path=str(scratch), callbacks=[standings], verbose=0),
+        )
+        results = in_thread(tuner.fit, lambda: update(f"{sum(standings.ended)} of {len(configs)} trials"))
+        if results.errors:
+            raise results.errors[0]
+        if not all(standings.ended):
+            raise PhyloglotError(f"{label} was interrupted")
+    scratch.delete()
+    return standings.losses

@@ -1,0 +1,1 @@
+"""A simulated language family whose true tree is known."""

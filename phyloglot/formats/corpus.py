@@ -1,0 +1,125 @@
+"""The corpus folder: audio for whole recordings, and tables of recordings and windows."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass, fields, replace
+from typing import Any, Literal
+
+import numpy as np
+import soundfile
+
+from phyloglot.errors import InputError
+from phyloglot.formats.tables import read_table, to_csv
+from phyloglot.storage import Location, Output
+
+FORMAT = 1
+SAMPLE_RATE = 16_000
+WINDOW_SECONDS = 5
+WINDOW_SAMPLES = SAMPLE_RATE * WINDOW_SECONDS
+
+
+@dataclass(frozen=True)
+class Recording:
+    recording: str
+    language: str
+    seconds: float
+    audio: str  # a path inside the corpus that holds the hash of the original file; empty if nothing was kept
+    status: Literal["ok", "failed"]
+    message: str
+    kind: str  # audio or video
+
+
+@dataclass(frozen=True)
+class Window:
+    recording: str
+    start: int
+    end: int
+    language: str  # empty unless `anchor`
+    speaker: str
+    anchor: bool  # whether the window counts as speech in the recording's language
+    sound: bool
+    face: bool
+    headline: str
+
+
+@dataclass(frozen=True)
+class Corpus:
+    folder: Location
+    recordings: list[Recording]
+    windows: list[Window]
+
+    @property
+    def failed(self) -> list[Recording]:
+        return [recording for recording in self.recordings if recording.status == "failed"]
+
+    @property
+    def languages(self) -> list[str]:
+        return sorted({recording.language for recording in self.recordings})
+
+    def renamed(self, names: dict[str, str]) -> "Corpus":
+        recordings = [replace(r, language=names[r.language]) for r in self.recordings]
+        windows = [replace(w, language=names.get(w.language, w.language)) for w in self.windows]
+        return Corpus(self.folder, recordings, windows)
+
+    def summary(self) -> list[dict[str, Any]]:
+        """For each language: what was recorded, how much of it is usable speech, and by how many speakers."""
+        recorded, spoken = defaultdict(list), defaultdict(list)
+        for recording in self.recordings:
+            recorded[recording.language].append(recording)
+        for window in self.windows:
+            spoken[window.language].append(window.speaker)
+        return [
+            {
+                "language": language,
+                "recordings": sum(bool(r.audio) for r in recorded[language]),
+                "newscasts": sum(bool(r.audio) and r.kind == "video" for r in recorded[language]),
+                "minutes": sum(r.seconds for r in recorded[language]) / 60,
+                "speech_minutes": len(spoken[language]) * WINDOW_SECONDS / 60,
+                "speakers": len(set(spoken[language]) - {""}),
+            }
+            for language in self.languages
+        ]
+
+    def write(self, output: Output) -> None:
+        for name, kind, rows in (("recordings", Recording, self.recordings), ("windows", Window, self.windows)):
+            output.write(f"{name}.csv", to_csv([field.name for field in fields(kind)], map(astuple, rows)))
+        output.write("corpus.json", json.dumps({"format": FORMAT, "sample_rate": SAMPLE_RATE}) + "\n")
+
+
+def read_corpus(folder: Location) -> Corpus:
+    if not (folder / "corpus.json").is_file():
+        raise InputError(f"{folder}: is not a corpus. Make one with `phyloglot ingest`.")
+    if (folder / "corpus.json").read_json()["format"] > FORMAT:
+        raise InputError(f"{folder}: was written by a later version of phyloglot. Upgrade to read it.")
+    recordings, windows = _read_rows(folder / "recordings.csv", Recording), _read_rows(folder / "windows.csv", Window)
+    seconds = {recording.recording: recording.seconds for recording in recordings if recording.audio}
+    for window in windows:
+        if not 0 <= window.start <= seconds.get(window.recording, 0) - WINDOW_SECONDS + 0.01:
+            raise InputError(f"{folder / 'windows.csv'}: {window.recording} has no audio at {window.start} s")
+        if window.anchor and not window.language:
+            raise InputError(f"{folder / 'windows.csv'}: {window.recording} at {window.start} s has no language")
+    return Corpus(folder, recordings, windows)
+
+
+def _read_rows(source: Location, kind: Any) -> list[Any]:
+    readers: dict[Any, Any] = {int: int, float: float, bool: lambda text: {"true": True, "false": False}[text.lower()]}
+    columns = {field.name: [field.name] for field in fields(kind)}
+    table = read_table(source, columns)
+    rows = []
+    for number, record in table.records(columns):
+        try:
+            rows.append(kind(*(readers.get(field.type, str)(record[field.name]) for field in fields(kind))))
+        except (ValueError, KeyError) as error:
+            raise table.error(number, f"expected a number, or true or false: {error}") from None
+    return rows
+
+
+def read_windows(audio: Location, starts: Iterable[int]) -> np.ndarray:
+    """The samples of the windows that start at these seconds, as window x sample."""
+    windows = []
+    with audio.open() as file, soundfile.SoundFile(file) as sound:
+        for start in starts:
+            sound.seek(int(start) * SAMPLE_RATE)
+            windows.append(sound.read(WINDOW_SAMPLES, dtype="float32"))
+    return np.stack(windows)

@@ -1,0 +1,21 @@
+"""`model.json`, by which a model folder describes itself."""
+
+from typing import Any
+
+from phyloglot.errors import InputError
+from phyloglot.storage import Location
+
+FORMAT = 1
+
+
+def write_description(folder: Location, kind: str, description: dict[str, Any]) -> None:
+    (folder / "model.json").write_json({"format": FORMAT, "kind": kind} | description)
+
+
+def read_description(folder: Location, kind: str) -> dict[str, Any]:
+    description = (folder / "model.json").read_json() if (folder / "model.json").is_file() else {}
+    if description.pop("kind", None) != kind:
+        raise InputError(f"{folder}: is not a {kind} model. Make one with `phyloglot {kind} train`.")
+    if description.pop("format") > FORMAT:
+        raise InputError(f"{folder}: was written by a later version of phyloglot. Upgrade to read it.")
+    return dict(description)

@@ -1,0 +1,57 @@
+"""Lists the recordings in a folder or a manifest."""
+
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from phyloglot.errors import InputError
+from phyloglot.formats.tables import read_table
+from phyloglot.storage import Location
+
+REQUIRED = {"path": ("path", "file"), "language": ("language",)}
+# Anything else is tried, so that a recording with an odd ending is read or reported, never passed over.
+STRAYS = {
+    *(".srt", ".vtt", ".ass", ".ssa", ".sub", ".idx", ".eaf", ".textgrid", ".pfsx", ".txt", ".md", ".csv", ".tsv"),
+    *(".json", ".xml", ".yaml", ".nfo", ".log", ".ini", ".db", ".jpg", ".jpeg", ".png", ".pdf", ".docx", ".xlsx"),
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str  # the path from the folder or manifest
+    location: Location
+    language: str
+    speaker: str  # as the manifest gives it
+    subfolder: str = ""  # names the speaker of audio; for video it is more often a date or a programme
+
+
+def read_sources(source: Location) -> list[Source]:
+    found = _from_folder(source) if source.is_folder() else _from_manifest(source)
+    return sorted(found, key=lambda recording: recording.name)
+
+
+def _from_folder(folder: Location) -> list[Source]:
+    found = []
+    for name in folder.files():
+        parts = PurePosixPath(name).parts
+        hidden = any(part.startswith((".", "__MACOSX")) for part in parts)
+        if hidden or (folder / name).suffix in STRAYS or name.upper() in ("README", "LICENSE"):
+            continue
+        if len(parts) == 1:
+            raise InputError(f"{folder / name}: has no language. Put it in a folder named after its language.")
+        found.append(Source(name, folder / name, parts[0], "", parts[1] if len(parts) > 2 else ""))
+    if not found:
+        raise InputError(f"{folder}: holds no recordings. They belong in LANGUAGE/ or LANGUAGE/SPEAKER/ folders.")
+    return found
+
+
+def _from_manifest(manifest: Location) -> list[Source]:
+    table = read_table(manifest, REQUIRED)
+    found: dict[str, Source] = {}
+    for number, record in table.records(REQUIRED | {"speaker": ("speaker", "speaker_id")}):
+        if empty := [role for role in REQUIRED if not record[role]]:
+            raise table.error(number, f"the {empty[0]} is empty")
+        name = record["path"].replace("\\", "/")
+        source = Source(name, Location.of(name, manifest.parent), record["language"], record["speaker"])
+        if found.setdefault(name, source) != source:
+            raise table.error(number, f"{name} is listed above with another language or speaker")
+    return list(found.values())

@@ -1,0 +1,168 @@
+"""The study file, and the settings of every stage."""
+
+import difflib
+import os
+import re
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationError, model_validator
+from pydantic_core.core_schema import ValidationInfo
+
+from phyloglot.errors import InputError
+from phyloglot.formats.sounds import Transcription
+from phyloglot.formats.tables import read_text
+from phyloglot.storage import Location
+
+Architecture = Literal["char", "char+langs", "phonetic", "phonetic+langs"]
+Count = Annotated[int, Field(ge=1)]
+S = TypeVar("S", bound="Settings")
+
+
+def _locate(path: Any, info: ValidationInfo) -> Location:
+    if not isinstance(path, str | os.PathLike | Location):
+        raise ValueError("should be a path")
+    location = Location.of(path, info.context)
+    if not (location.is_file() or location.is_folder()):
+        raise ValueError(f"{location} does not exist")
+    return location
+
+
+Existing = Annotated[Location, PlainValidator(_locate), PlainSerializer(str)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_names(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        for name in given:
+            if name not in cls.model_fields:
+                near = difflib.get_close_matches(str(name).lower(), cls.model_fields, 1)
+                mend = f"Did you mean {near[0]!r}?" if near else f"The settings are {', '.join(cls.model_fields)}."
+                raise ValueError(f"{name!r} is not a setting. {mend}")
+        return {name: value for name, value in given.items() if value is not None}
+
+
+class FineTuning(Settings):
+    layers: Count | Literal["all"] = "all"
+    epochs: Count = 10
+    batch_size: Count = 16
+    learning_rate: float = Field(5e-5, gt=0)
+    warmup_steps: int = Field(200, ge=0)
+
+
+class SpeechSettings(Settings):
+    encoder: str = "openai/whisper-small"
+    fine_tune: FineTuning | None = None
+    model: Existing | None = None
+    dimensions: int = Field(5, ge=2)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _shorthand(cls, given: Any, info: ValidationInfo) -> Any:
+        if not isinstance(given, dict):
+            return given
+        if given.get("model") and (given.get("encoder") or given.get("fine_tune")):
+            raise ValueError("a trained model has its encoder; give either model, or encoder and fine_tune")
+        given = dict(given)
+        if isinstance(given.get("fine_tune"), bool):
+            given["fine_tune"] = {} if given["fine_tune"] else None
+        if given.get("encoder") and (folder := Location.of(given["encoder"], info.context)).is_folder():
+            given["encoder"] = str(folder)
+        return given
+
+
+class CognateSettings(Settings):
+    arch: Architecture | None = None
+    trials: int = Field(8, ge=0)
+    epochs: Count = 16
+    model: Existing | None = None
+    keep_expert_sets: bool = True
+    transcription: Transcription | None = None
+
+
+class AnalysisSettings(Settings):
+    bootstrap: Count = 1000
+    draws: Count = 100
+    permutations: int = Field(9999, ge=99)
+
+
+class FeatureSource(Settings):
+    table: Existing
+    groups: Existing | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _shorthand(cls, given: Any) -> Any:
+        return {"table": given} if isinstance(given, str) else given
+
+
+class Study(Settings):
+    title: str = "Language family study"
+    simulated: bool = False
+    seed: int = Field(0, ge=0, lt=2**32)
+    languages: Existing | None = None
+    recordings: Existing | None = None
+    corpus: Existing | None = None
+    wordlist: Existing | None = None
+    features: dict[str, FeatureSource] = {}
+    reference_tree: Existing | None = None
+    speech: SpeechSettings = SpeechSettings()
+    cognates: CognateSettings = CognateSettings()
+    analysis: AnalysisSettings = AnalysisSettings()
+
+    @model_validator(mode="after")
+    def _has_evidence(self) -> Self:
+        if not (self.recordings or self.corpus or self.wordlist or self.features):
+            raise ValueError("names no evidence. Give recordings, corpus, wordlist or features.")
+        if self.recordings and self.corpus:
+            raise ValueError("give either recordings or corpus, not both")
+        taken = {"speech", "lexicon"}
+        for name in self.features:
+            if not re.fullmatch(r"\w[\w -]*", name) or name.lower() in taken:
+                raise ValueError(f"features: {name!r} names a folder, so use letters and digits, and no name in use")
+            taken.add(name.lower())
+        return self
+
+
+ARCHITECTURES: tuple[Architecture, ...] = get_args(Architecture)
+
+
+class _UniqueKeys(yaml.SafeLoader):
+    """YAML would let a repeated setting silently replace the first."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        names = [key.value for key, _ in node.value]
+        for place, (key, _) in enumerate(node.value):
+            if key.value in names[:place]:
+                raise yaml.MarkedYAMLError(problem=f"{key.value!r} is given twice", problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+def read_study(source: Location) -> Study:
+    try:
+        given = yaml.load(read_text(source), _UniqueKeys)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{source}{line}: {error.problem}") from None
+    except yaml.YAMLError as error:
+        raise InputError(f"{source}: is not YAML: {error}") from None
+    if not isinstance(given, dict):
+        raise InputError(f"{source}: should hold settings, such as `wordlist: words.tsv`")
+    return validated(Study, given, source)
+
+
+def validated(kind: type[S], given: dict[str, Any], source: Location | None = None) -> S:
+    """Builds settings, or lists all that is wrong with them. Paths are relative to the `source` file."""
+    try:
+        return kind.model_validate(given, context=source and source.parent)
+    except ValidationError as error:
+        faults = [
+            [str(source or ""), ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")]
+            for fault in error.errors()
+        ]
+        raise InputError("\n".join(": ".join(filter(None, fault)) for fault in faults)) from None

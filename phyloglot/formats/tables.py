@@ -1,0 +1,182 @@
+"""Spreadsheets and delimited text, as people save them."""
+
+import csv
+import datetime
+import io
+import json
+import re
+import unicodedata
+import zipfile
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from phyloglot.errors import InputError
+from phyloglot.storage import Location
+
+Row = tuple[int, list[str]]
+Columns = Mapping[str, Sequence[str]]
+
+# What a spreadsheet would run as a formula. A plain file name that starts with a dash stays usable as a path.
+FORMULA = r"'*(?:[=@+]|-(?![^(|!]*\.\w+$))"
+# Text that must not gain an escape: a lone sign is no formula.
+SIGNS = ("+", "-")
+
+
+@dataclass(frozen=True)
+class Table:
+    source: Location
+    header: list[str]
+    rows: list[Row]  # each with its row number in the file
+
+    def column(self, names: Sequence[str]) -> int | None:
+        """The position of the first of `names` that the header has."""
+        keys = [header_key(cell) for cell in self.header]
+        for name in map(header_key, names):
+            if keys.count(name) > 1:
+                raise InputError(f"{self.source}: the column {self.header[keys.index(name)]!r} appears twice")
+            if name in keys:
+                return keys.index(name)
+        return None
+
+    def records(self, columns: Columns) -> list[tuple[int, dict[str, str]]]:
+        """Each row's number and its cells by role; a column that the table lacks is empty."""
+        places = {role: self.column(names) for role, names in columns.items()}
+        return [
+            (number, {role: "" if place is None else cells[place] for role, place in places.items()})
+            for number, cells in self.rows
+        ]
+
+    def error(self, row: int, message: str) -> InputError:
+        return InputError(f"{self.source}, row {row}: {message}")
+
+
+def header_key(cell: str) -> str:
+    return re.sub(r"[\W_]+", "", cell.casefold())
+
+
+def read_text(source: Location) -> str:
+    data = source.read()
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{source}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def read_table(source: Location, required: Columns | None = None) -> Table:
+    """Reads the one table in a file. The header is the first row with the `required` columns."""
+    required = required or {}
+    grids = _sheets(source) if source.suffix in (".xlsx", ".xlsm") else _delimited(source)
+    starts = {name: start for name, rows in grids.items() if (start := _header_index(rows, required)) is not None}
+    if not starts:
+        wanted = "; ".join(f"{role} ({' or '.join(names[:3])})" for role, names in required.items())
+        raise InputError(f"{source}: found no header row" + (f" with the columns {wanted}" if wanted else ""))
+    if len(starts) > 1:
+        raise InputError(f"{source}: the sheets {', '.join(starts)} all fit. Keep one of them in the file.")
+    [(name, start)] = starts.items()
+    (_, header), *body = grids[name][start:]
+    if len(header) + 1 == _usual_width(body) and all(len(cells) > len(header) for _, cells in body) and not required:
+        header = ["", *header]  # R writes no header above row names
+    table = Table(source, header, [])
+    for number, cells in body:
+        if cells == header or (cells[0].startswith("#") and len(cells) < max(2, len(header) // 2)):
+            continue
+        if len(cells) > len(header):
+            raise table.error(number, f"has {len(cells)} cells, but the header has {len(header)}")
+        table.rows.append((number, cells + [""] * (len(header) - len(cells))))
+    if not table.rows:
+        raise InputError(f"{source}: has a header but no rows")
+    return table
+
+
+def to_csv(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> str:
+    """CSV in which text stays text in a spreadsheet, and which `read_table` reads back unchanged."""
+    buffer = io.StringIO()
+    csv.writer(buffer, lineterminator="\n").writerows([_written(cell) for cell in row] for row in [header, *rows])
+    return buffer.getvalue()
+
+
+def _written(cell: Any) -> Any:
+    if isinstance(cell, str):
+        return "'" + cell if re.match(FORMULA, cell) and cell not in SIGNS else cell
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    return f"{cell:.10g}" if isinstance(cell, float) else cell
+
+
+def _tidy(rows: Iterable[tuple[int, Iterable[str]]]) -> list[Row]:
+    """Drops empty rows, trailing empty cells and the spaces round cells."""
+    tidied = []
+    for number, raw in rows:
+        cells = [unicodedata.normalize("NFC", cell).strip() for cell in raw]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            tidied.append((number, [c[1:] if c[:1] == "'" and re.match(FORMULA, c) else c for c in cells]))
+    return tidied
+
+
+def _usual_width(rows: list[Row]) -> int:
+    widths = Counter(len(cells) for _, cells in rows)
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def _header_index(rows: list[Row], required: Columns) -> int | None:
+    least = max(2, _usual_width(rows) - 1)
+    for index, (_, cells) in enumerate(rows):
+        keys = set(map(header_key, cells))
+        if required and all(keys & set(map(header_key, names)) for names in required.values()):
+            return index
+        if not required and len(cells) >= least and sum(map(bool, cells)) >= least - 1 and cells[0][:1] != "#":
+            return index
+    return None
+
+
+def _delimited(source: Location) -> dict[str, list[Row]]:
+    lines = io.StringIO(read_text(source), newline="").readlines()
+    # The delimiter is the one on most lines; tabs and semicolons win a tie, since commas also occur in text.
+    delimiter = max("\t;,", key=lambda mark: sum(mark in line for line in lines[:200]))
+    # Linguistic TSV is unquoted and uses " as a letter, so only a cell that is quoted whole loses its quotes.
+    if delimiter == "\t":
+        split = (line.rstrip("\r\n").split("\t") for line in lines)
+        return {"": _tidy(enumerate(([_unquoted(cell) for cell in cells] for cells in split), 1))}
+    reader = csv.reader((line.rstrip(" ") for line in lines), delimiter=delimiter, skipinitialspace=True)
+    try:
+        rows = [(reader.line_num, cells) for cells in reader]
+    except csv.Error as error:
+        raise InputError(f"{source}, row {reader.line_num}: {error}") from None
+    for number, cells in rows:
+        if any(cell.count("\n") and cell.count(delimiter) >= max(1, len(rows[0][1]) - 1) for cell in cells):
+            raise InputError(f"{source}, row {number} or above: a quotation mark is opened and not closed")
+    return {"": _tidy(rows)}
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+
+
+def _sheets(source: Location) -> dict[str, list[Row]]:
+    import openpyxl
+
+    try:
+        book = openpyxl.load_workbook(io.BytesIO(source.read()), data_only=True)
+    except (zipfile.BadZipFile, KeyError):
+        raise InputError(f"{source}: is not an Excel workbook") from None
+    grids = {}
+    for sheet in book.worksheets:
+        grid = [[_cell_text(source, cell) for cell in row] for row in sheet.iter_rows()]
+        for merged in sheet.merged_cells.ranges:
+            for row in grid[merged.min_row : merged.max_row]:
+                row[merged.min_col - 1] = grid[merged.min_row - 1][merged.min_col - 1]
+        grids[repr(sheet.title)] = _tidy(enumerate(grid, 1))
+    return grids
+
+
+def _cell_text(source: Location, cell: Any) -> str:
+    if isinstance(cell.value, datetime.date):
+        raise InputError(f"{source}, cell {cell.coordinate}: Excel turned this into a date. Retype it as text.")
+    text = "" if cell.value is None else str(cell.value)
+    # Excel keeps a typed leading apostrophe, here a glottal stop, as a flag on the cell.
+    return "'" + text if text[:1].isalpha() and getattr(cell, "quotePrefix", False) else text

@@ -1,0 +1,1 @@
+"""The networks and detectors, with their training loops. Nothing here knows Ray."""

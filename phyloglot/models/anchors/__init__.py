@@ -1,0 +1,1 @@
+"""Finds the windows of a newscast in which the anchor speaks."""

@@ -1,0 +1,1 @@
+"""The Siamese cognate detector of Rama (2016)."""

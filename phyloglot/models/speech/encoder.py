@@ -1,0 +1,124 @@
+"""Pretrained speech encoders behind one interface: wav2vec2 models (XLSR, XLS-R, MMS) and Whisper's encoder."""
+
+import json
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from phyloglot.errors import InputError
+from phyloglot.formats.corpus import SAMPLE_RATE
+from phyloglot.models.speech.weights import Pretrained, hub_folder
+from phyloglot.storage import Location
+
+
+class Encoder(nn.Module):
+    """Windows all have one length, so nothing is padded or masked."""
+
+    model: Any
+
+    @property
+    def layers(self) -> nn.ModuleList:
+        raise NotImplementedError
+
+    def front(self, waveforms: Tensor) -> Tensor:
+        """The convolutions, which are never trained."""
+        raise NotImplementedError
+
+    def embed(self, features: Tensor) -> Tensor:
+        return features
+
+    def run_layer(self, layer: nn.Module, states: Tensor) -> Tensor:
+        return layer(states, None)
+
+    def close(self, states: Tensor) -> Tensor:
+        """The normalisation that follows the last layer."""
+        raise NotImplementedError
+
+    def forward(self, waveforms: Tensor) -> Tensor:
+        """Every layer's output averaged over time, as window x layer x dimension."""
+        states, pooled = self.embed(self.front(waveforms)), []
+        for layer in self.layers:
+            states = self.run_layer(layer, states)
+            pooled.append((self.close(states) if layer is self.layers[-1] else states).float().mean(1))
+        return torch.stack(pooled, 1)
+
+
+class Wav2Vec2(Encoder):
+    def __init__(self, folder: Path) -> None:
+        from transformers import Wav2Vec2Model
+
+        super().__init__()
+        self.model = _load(Wav2Vec2Model, folder)
+
+    @property
+    def layers(self) -> nn.ModuleList:
+        return self.model.encoder.layers
+
+    def front(self, waveforms: Tensor) -> Tensor:
+        levelled = nn.functional.layer_norm(waveforms, waveforms.shape[1:], eps=1e-7)
+        return self.model.feature_extractor(levelled).transpose(1, 2)
+
+    def embed(self, features: Tensor) -> Tensor:
+        encoder = self.model.encoder
+        states = self.model.feature_projection(features)[0]
+        states = states + encoder.pos_conv_embed(states)
+        return encoder.dropout(states if self.model.config.do_stable_layer_norm else encoder.layer_norm(states))
+
+    def close(self, states: Tensor) -> Tensor:
+        return self.model.encoder.layer_norm(states) if self.model.config.do_stable_layer_norm else states
+
+
+class Whisper(Encoder):
+    mel_filters: Tensor
+
+    def __init__(self, folder: Path) -> None:
+        from transformers.audio_utils import mel_filter_bank
+        from transformers.models.whisper.modeling_whisper import WhisperEncoder
+
+        super().__init__()
+        self.model = _load(WhisperEncoder, folder, key_mapping={r"^(model\.)?encoder\.": ""})
+        filters = mel_filter_bank(201, self.model.config.num_mel_bins, 0, 8000, SAMPLE_RATE, "slaney", "slaney")
+        self.register_buffer("mel_filters", torch.from_numpy(filters.T).float(), persistent=False)
+
+    @property
+    def layers(self) -> nn.ModuleList:
+        return self.model.layers
+
+    def front(self, waveforms: Tensor) -> Tensor:
+        with torch.autocast(waveforms.device.type, enabled=False):
+            window = torch.hann_window(400, device=waveforms.device)
+            power = torch.stft(waveforms, 400, 160, window=window, return_complex=True)[..., :-1].abs() ** 2
+            levels = (self.mel_filters @ power).clamp(min=1e-10).log10()
+            levels = (torch.maximum(levels, levels.amax((1, 2), keepdim=True) - 8) + 4) / 4
+        gelu = nn.functional.gelu
+        states = gelu(self.model.conv2(gelu(self.model.conv1(levels)))).transpose(1, 2)
+        # Whisper itself pads to 30 s, which is six times the work.
+        return states + self.model.embed_positions.weight[: states.shape[1]]
+
+    def close(self, states: Tensor) -> Tensor:
+        return self.model.layer_norm(states)
+
+
+def load_encoder(source: Pretrained) -> Encoder:
+    files = Location(source.name).local() if source.is_folder else nullcontext(hub_folder(source.name, source.revision))
+    with files as folder:
+        kind = json.loads((folder / "config.json").read_text()).get("model_type")
+        if kind not in ("wav2vec2", "whisper"):
+            raise InputError(f"{source.name} is a {kind} model. The encoder must be a wav2vec2 or Whisper model.")
+        return (Whisper if kind == "whisper" else Wav2Vec2)(folder).eval()
+
+
+def _load(kind: Any, folder: Path, **options: Any) -> Any:
+    model, loading = kind.from_pretrained(folder, output_loading_info=True, dtype=torch.float32, **options)
+    # transformers would fill these with random numbers and go on.
+    if missing := sorted(set(loading["missing_keys"]) - {"masked_spec_embed"}):
+        raise InputError(f"{folder}: lacks {len(missing)} of the encoder's weights, such as {missing[0]}")
+    return model
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    usable = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast(device.type, torch.bfloat16, enabled=usable)

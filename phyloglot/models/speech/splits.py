@@ -1,0 +1,79 @@
+"""Keeps the voices that a classifier is tested on apart from those it learned from."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A window of speech in a known language."""
+
+    recording: str
+    audio: str
+    start: int
+    language: str
+    speaker: str
+
+
+def split_units(clips: list[Clip]) -> tuple[list[str], dict[str, str]]:
+    """Each clip's unit, which stays on one side of every split, and each language's kind of unit.
+
+    The unit is the speaker; failing two known speakers, the recording; failing two recordings, a fifth of the time.
+    """
+    by_language = defaultdict(list)
+    for clip in clips:
+        by_language[clip.language].append(clip)
+    units, kinds = {}, {}
+    for language, own in by_language.items():
+        speakers = {clip.speaker for clip in own}
+        if len(speakers) > 1:
+            kinds[language] = "recording" if "" in speakers else "speaker"
+            units |= {clip: f"speaker {clip.speaker.casefold()}" if clip.speaker else clip.audio for clip in own}
+        elif len({clip.audio for clip in own}) > 1:
+            kinds[language] = "recording"
+            units |= {clip: clip.audio for clip in own}
+        else:
+            kinds[language] = "time"
+            in_order = sorted(own, key=lambda clip: clip.start)
+            units |= {clip: f"{clip.audio} {place * FOLDS // len(own)}" for place, clip in enumerate(in_order)}
+    return [units[clip] for clip in clips], kinds
+
+
+def _contents(units: list[str], labels: np.ndarray, seed: int) -> dict[str, Counter[int]]:
+    """Each unit's clips by language, largest unit first; the seed breaks ties."""
+    contents: dict[str, Counter[int]] = defaultdict(Counter)
+    for unit, label in zip(units, labels, strict=True):
+        contents[unit][label] += 1
+    shuffled = np.random.default_rng(seed).permutation(sorted(contents))
+    return {str(unit): contents[unit] for unit in sorted(shuffled, key=lambda unit: -contents[unit].total())}
+
+
+def assign_folds(units: list[str], labels: np.ndarray, seed: int) -> np.ndarray:
+    """Spreads each language's units over the folds as evenly as their sizes allow."""
+    load = np.zeros((FOLDS, labels.max() + 1))
+    folds = {}
+    for unit, languages in _contents(units, labels, seed).items():
+        folds[unit] = np.lexsort((load.sum(axis=1), load[:, list(languages)].sum(axis=1)))[0]
+        load[folds[unit], list(languages)] += list(languages.values())
+    return np.array([folds[unit] for unit in units])
+
+
+def hold_out(units: list[str], labels: np.ndarray, seed: int) -> np.ndarray:
+    """Marks each clip train, validation or test. Every language keeps a unit to train on."""
+    contents = _contents(units, labels, seed)
+    totals = np.bincount(labels)
+    left = Counter(label for languages in contents.values() for label in languages)
+    parts: dict[str, str] = {}
+    for part, share in (("test", 0.15), ("validation", 0.1)):
+        taken: Counter[int] = Counter()
+        for unit, languages in reversed(contents.items()):
+            wanted = any(taken[label] < share * totals[label] for label in languages)
+            if unit not in parts and wanted and all(left[label] > 1 for label in languages):
+                parts[unit] = part
+                taken += languages
+                left.subtract(list(languages))
+    return np.array([parts.get(unit, "train") for unit in units])

@@ -1,0 +1,50 @@
+"""Finds an encoder's files, without loading them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from phyloglot.errors import InputError
+from phyloglot.storage import Location, key_of
+
+WEIGHTS = ("model*.safetensors*", "pytorch_model*.bin*")  # the first that a model has is used
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    name: str  # on the Hugging Face hub, or a folder
+    revision: str  # the hub's commit, or a hash of the folder's files
+
+    @property
+    def is_folder(self) -> bool:
+        return self.name.startswith("/") or "://" in self.name
+
+
+def pin(name: str) -> Pretrained:
+    """Downloads the encoder if it is missing, and fixes its revision."""
+    if not Pretrained(name, "").is_folder:
+        return Pretrained(name, hub_folder(name).name)
+    folder = Location(name)
+    files = [file for file in folder.files() if any(Path(file).match(p) for p in ("*config.json", *WEIGHTS))]
+    if "config.json" not in files:
+        raise InputError(f"{folder}: has no config.json, so it is not an encoder")
+    return Pretrained(name, key_of([(folder / file).digest() for file in files]))
+
+
+def hub_folder(name: str, revision: str | None = None) -> Path:
+    """The cached copy. The hub is asked only if there is none."""
+    from huggingface_hub import snapshot_download
+
+    failure: object = "it has no PyTorch weights"
+    for cached in (True, False):
+        for weights in WEIGHTS:
+            try:
+                patterns = ["config.json", "preprocessor_config.json", weights]
+                folder = Path(
+                    snapshot_download(name, revision=revision, allow_patterns=patterns, local_files_only=cached)
+                )
+            except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
+                failure = str(error).strip().partition("\n")[0]
+                continue
+            if any(folder.glob(weights)):
+                return folder
+    raise InputError(f"The encoder {name!r} is not a folder, and could not be fetched from Hugging Face: {failure}")

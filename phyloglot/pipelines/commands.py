@@ -1,0 +1,120 @@
+"""The stages as single commands."""
+
+from typing import Any
+
+from phyloglot.analysis.trees import Phylogeny, count_splits, midpoint_rooted
+from phyloglot.cluster.session import Session
+from phyloglot.errors import InputError
+from phyloglot.formats.corpus import Corpus, read_corpus
+from phyloglot.formats.languages import Roster, name_key
+from phyloglot.formats.sounds import Transcription
+from phyloglot.formats.study import (
+    AnalysisSettings,
+    Architecture,
+    CognateSettings,
+    FeatureSource,
+    SpeechSettings,
+    validated,
+)
+from phyloglot.formats.wordlists import WordList, read_wordlist
+from phyloglot.models.cognates.design import PORTABLE
+from phyloglot.pipelines import cognates, speech
+from phyloglot.pipelines.ingest import build_corpus
+from phyloglot.pipelines.inputs import named_sources, read_feature_source
+from phyloglot.storage import Location, Output, StrPath
+
+
+def ingest(source: StrPath, output: StrPath, address: str | None = None) -> Corpus:
+    """Turns a folder or manifest of recordings into a corpus."""
+    sources = named_sources(Location.of(source), Roster())
+    with Session(output, address) as session:
+        return build_corpus(session, sources, session.output.folder)
+
+
+def speech_train(
+    corpus: StrPath,
+    output: StrPath,
+    encoder: str | None = None,
+    fine_tune: bool | dict[str, Any] = False,
+    seed: int = 0,
+    address: str | None = None,
+) -> dict[str, Any]:
+    """Trains a language classifier, and returns its scores."""
+    settings = validated(SpeechSettings, {"encoder": encoder, "fine_tune": fine_tune})
+    with Session(output, address) as session:
+        return _publish_model(
+            session.output, speech.train_classifier(session, read_corpus(Location.of(corpus)), settings, seed)
+        )
+
+
+def speech_embed(model: StrPath, corpus: StrPath, output: StrPath, address: str | None = None) -> speech.SpeechVectors:
+    """Writes a vector for each window of speech that did not shape the model's encoder."""
+    with Session(output, address) as session:
+        embedded = speech.embed(session, read_corpus(Location.of(corpus)), Location.of(model))
+        for name, content in embedded.files().items():
+            session.output.write(name, content)
+    return embedded
+
+
+def cognates_train(
+    wordlists: StrPath | list[StrPath],
+    output: StrPath,
+    arch: Architecture | None = None,
+    trials: int = 0,
+    transcription: Transcription | None = None,
+    seed: int = 0,
+    address: str | None = None,
+) -> dict[str, Any]:
+    """Trains a cognate detector, after searching `trials` designs if there are any. Returns its scores."""
+    settings = validated(CognateSettings, {"arch": arch, "trials": trials, "transcription": transcription})
+    sources = [Location.of(path) for path in (wordlists if isinstance(wordlists, list) else [wordlists])]
+    with Session(output, address) as session:
+        lists = [read_wordlist(source, settings.transcription) for source in sources]
+        for note in (note for wordlist in lists for note in wordlist.notes):
+            session.say(note)
+        concepts = [concept for wordlist in lists for concept in wordlist.by_concept().values()]
+        cognates.require_judgements(", ".join(map(str, sources)), concepts)
+        return _publish_model(session.output, cognates.train_detector(session, concepts, settings, PORTABLE, seed))
+
+
+def cognates_detect(
+    wordlist: StrPath, output: StrPath, model: StrPath, transcription: Transcription | None = None
+) -> WordList:
+    """Puts every word in a cognate set. Coded words keep theirs."""
+    given, out = read_wordlist(Location.of(wordlist), transcription), Output(output)
+    found = cognates.detect(out.work, given, Location.of(model), keep_expert=True)
+    out.write("cognates.csv", cognates.sets_csv(given, found, keep_expert=True))
+    return found
+
+
+def tree(
+    table: StrPath,
+    output: StrPath,
+    bootstrap: int = AnalysisSettings().bootstrap,
+    groups: StrPath | None = None,
+    group: str | None = None,
+    seed: int = 0,
+) -> Phylogeny:
+    """Builds the neighbour-joining tree of a feature table, or of one `group` that the `groups` file names."""
+    from phyloglot.report.figures import draw_tree
+
+    validated(AnalysisSettings, {"bootstrap": bootstrap})
+    if bool(groups) != bool(group):
+        raise InputError("Give both the groups file and the name of a group in it, or neither.")
+    features, by_name = read_feature_source(validated(FeatureSource, {"table": table, "groups": groups}), Roster())
+    if group:
+        if not (chosen := [name for name in by_name if name_key(name) == name_key(group)]):
+            raise InputError(f"{groups}: has no group {group!r}. It has {', '.join(by_name)}.")
+        if lost := sorted(set(features.languages) - set(by_name[chosen[0]].languages)):
+            raise InputError(f"{table}: too few features of {group!r} are coded for {', '.join(lost)}")
+        features = by_name[chosen[0]]
+    phylogeny, out = Phylogeny.of(features, count_splits(features, range(bootstrap), seed), bootstrap), Output(output)
+    for name, content in (phylogeny.files() | {"tree.svg": draw_tree(midpoint_rooted(phylogeny.tree))}).items():
+        out.write(name, content)
+    return phylogeny
+
+
+def _publish_model(output: Output, model: Location) -> dict[str, Any]:
+    output.copy(model)
+    output.remove_stale()
+    return dict((model / "metrics.json").read_json())

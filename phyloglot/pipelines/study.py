@@ -1,0 +1,132 @@
+"""A whole study, from its file to its report."""
+
+import json
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from typing import Any, Literal, get_args
+
+from phyloglot.analysis.evidence import Evidence, Lexicon, great_circles
+from phyloglot.analysis.speech import Speech
+from phyloglot.analysis.trees import FEWEST_LANGUAGES
+from phyloglot.cluster.session import Session
+from phyloglot.errors import InputError
+from phyloglot.formats.corpus import Corpus, Recording
+from phyloglot.formats.study import ARCHITECTURES, Study, read_study
+from phyloglot.formats.tables import to_csv
+from phyloglot.formats.wordlists import WordList
+from phyloglot.models.speech.splits import split_units
+from phyloglot.models.speech.weights import pin
+from phyloglot.pipelines import cognates, speech
+from phyloglot.pipelines.ingest import build_corpus
+from phyloglot.pipelines.inputs import Inputs, read_inputs
+from phyloglot.pipelines.phylogeny import analyse
+from phyloglot.report.findings import Findings, Words
+from phyloglot.report.page import render_page, tree_figure
+from phyloglot.storage import Location, StrPath
+
+Stage = Literal["ingest", "speech", "cognates", "trees", "report"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
+RECORDED_VERSIONS = ("phyloglot", "ray", "torch", "transformers", "numpy")
+
+
+@dataclass(frozen=True)
+class StudyResult:
+    path: str  # of the report, or of the output folder if the study stopped before it
+    skipped: list[Recording] = field(default_factory=list)  # recordings that could not be read
+
+
+def run(study: StrPath, output: StrPath, until: Stage = "report", address: str | None = None) -> StudyResult:
+    """Runs a study. What an earlier run into `output` finished is reused."""
+    if until not in STAGES:
+        raise InputError(f"{until!r} is not a stage. The stages are {', '.join(STAGES)}.")
+    wanted = STAGES[: STAGES.index(until) + 1]
+    settings = read_study(Location.of(study))
+    inputs = read_inputs(settings)
+    if "speech" in inputs.languages and "speech" in wanted and not settings.speech.model:
+        pin(settings.speech.encoder)  # a wrong name should not wait for hours of ingestion
+    with Session(output, address) as session:
+        out = session.output
+        findings = Findings(settings, list(inputs.roster.table), inputs.reference, inputs.languages, inputs.notes)
+        for note in findings.gaps + findings.notes:
+            session.say(note)
+        evidence: dict[str, Evidence] = {}
+        findings.corpus = (
+            build_corpus(session, inputs.sources, out.folder / "corpus") if inputs.sources else inputs.corpus
+        )
+        if findings.corpus and "speech" in wanted:
+            evidence["speech"] = _speech(session, findings.corpus, findings)
+        if inputs.wordlist and "cognates" in wanted:
+            evidence["lexicon"] = _lexicon(session, inputs.wordlist, findings)
+        if "trees" in wanted:
+            _trees(session, evidence | inputs.tables, inputs, findings)
+    skipped = findings.corpus.failed if findings.corpus and inputs.sources else []
+    if "report" not in wanted:
+        return StudyResult(str(out.folder), skipped)
+    record = {"versions": {name: version(name) for name in RECORDED_VERSIONS}, "study": settings.model_dump()}
+    out.write("run.json", json.dumps(record, indent=1, ensure_ascii=False) + "\n")
+    report = out.write("report.html", render_page(findings))
+    out.remove_stale(kept=[str(model) for model in (settings.speech.model, settings.cognates.model) if model])
+    return StudyResult(str(report), skipped)
+
+
+def check(study: StrPath) -> list[str]:
+    """Reads a study's tables without running it. Returns notes on what was read, or raises `InputError`."""
+    settings = read_study(Location.of(study))
+    inputs = read_inputs(settings)
+    if absent := [f"{source.location}: no such file" for source in inputs.sources if not source.location.is_file()]:
+        raise InputError("\n".join(absent))
+    findings = Findings(settings, [], inputs.reference, inputs.languages, inputs.notes)
+    return [f"{name}: {len(own)} languages." for name, own in inputs.languages.items()] + findings.gaps + findings.notes
+
+
+def _speech(session: Session, corpus: Corpus, findings: Findings) -> Speech:
+    study: Study = findings.study
+    model = study.speech.model or speech.train_classifier(session, corpus, study.speech, study.seed)
+    if not study.speech.model:
+        session.output.copy(model, "speech/model")
+    findings.classifier = speech.describe(model)
+    embedded = speech.embed(session, corpus, model)
+    for name, content in embedded.files().items():
+        session.output.write(f"speech/vectors/{name}", content)
+    languages = [clip.language for clip in embedded.clips]
+    units, findings.speech_units = split_units(embedded.clips)
+    if unheard := sorted(set(corpus.languages) - set(languages)):
+        findings.notes.append(f"Left out of the speech analysis for too little usable speech: {', '.join(unheard)}.")
+        session.say(findings.notes[-1])
+    return Speech(embedded.vectors, languages, units, embedded.correct, study.speech.dimensions)
+
+
+def _lexicon(session: Session, wordlist: WordList, findings: Findings) -> Lexicon:
+    settings, concepts = findings.study.cognates, list(wordlist.by_concept().values())
+    model = settings.model or cognates.train_detector(session, concepts, settings, ARCHITECTURES, findings.study.seed)
+    if not settings.model:
+        session.output.copy(model, "cognates/model")
+    found = cognates.detect(session.output.work, wordlist, model, settings.keep_expert_sets)
+    session.output.write("cognates/cognates.csv", cognates.sets_csv(wordlist, found, settings.keep_expert_sets))
+    findings.words = Words(wordlist, found, cognates.describe(model))
+    return Lexicon(found)
+
+
+def _trees(session: Session, evidence: dict[str, Evidence], inputs: Inputs, findings: Findings) -> None:
+    for name in [name for name, one in evidence.items() if len(one.languages) < FEWEST_LANGUAGES]:
+        findings.notes.append(f"There is no {name} tree: a tree needs {FEWEST_LANGUAGES} languages.")
+        del evidence[name]
+    studied = {language for one in evidence.values() for language in one.languages}
+    places = {lang.name: lang.coordinates for lang in inputs.roster.table if lang.coordinates and lang.name in studied}
+    study = findings.study
+    analysis = analyse(
+        session, evidence, inputs.groups, great_circles(dict(sorted(places.items()))), study.analysis, study.seed
+    )
+    findings.trees, findings.pairs, findings.groups = analysis.trees, analysis.pairs, analysis.groups
+    for name, phylogeny in analysis.trees.items():
+        for file, content in (phylogeny.files() | {"tree.svg": tree_figure(findings, name)}).items():
+            session.output.write(f"trees/{name}/{file}", content)
+    tables = {"pairs": analysis.pairs, "groups": analysis.groups, "reference": findings.against_reference}
+    for name, rows in tables.items():
+        if rows:
+            session.output.write(f"comparison/{name}.csv", _rows_csv(rows))
+
+
+def _rows_csv(rows: list[dict[str, Any]]) -> str:
+    header = list(dict.fromkeys(column for row in rows for column in row))
+    return to_csv(header, ([row.get(column) for column in header] for row in rows))

@@ -1,0 +1,235 @@
+"""Where files live, and the keys that make stages resumable."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from pyarrow import fs
+
+from phyloglot.errors import InputError
+
+StrPath = str | os.PathLike[str]
+PRIVATE = ".phyloglot"
+
+
+@cache
+def _bucket(uri: str) -> fs.FileSystem:
+    return fs.FileSystem.from_uri(uri)[0]
+
+
+@dataclass(frozen=True, order=True)
+class Location:
+    """A file or folder: an absolute path, or a URI that `pyarrow.fs` knows."""
+
+    uri: str
+
+    @staticmethod
+    def of(path: "StrPath | Location", base: "Location | None" = None) -> "Location":
+        """Takes a relative `path` from `base`, else from the working folder."""
+        text = str(path)
+        if "://" in text:
+            return Location(text.rstrip("/"))
+        text = str(Path(text).expanduser()) if text.startswith("~/") else text
+        if base and not base.is_local:
+            return base / text
+        return Location(os.path.normpath(Path(base.uri if base else Path.cwd(), text)))
+
+    def __str__(self) -> str:
+        return self.uri
+
+    def __truediv__(self, name: str) -> "Location":
+        return Location(f"{self.uri.rstrip('/')}/{name}")
+
+    @property
+    def is_local(self) -> bool:
+        return "://" not in self.uri
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.uri).name
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.uri).suffix.lower()
+
+    @property
+    def parent(self) -> "Location":
+        return Location(self.uri.rpartition("/")[0] or "/")
+
+    @property
+    def _path(self) -> str:
+        return self.uri.split("://", 1)[-1]
+
+    @property
+    def _fs(self) -> fs.FileSystem:
+        return fs.LocalFileSystem() if self.is_local else _bucket("/".join(self.uri.split("/")[:3]))
+
+    def info(self) -> fs.FileInfo:
+        return self._fs.get_file_info(self._path)
+
+    def is_file(self) -> bool:
+        return bool(self.info().type == fs.FileType.File)
+
+    def is_folder(self) -> bool:
+        return bool(self.info().type == fs.FileType.Directory)
+
+    def files(self) -> list[str]:
+        """Every file below this folder, as sorted relative paths."""
+        found = self._fs.get_file_info(fs.FileSelector(self._path, recursive=True, allow_not_found=True))
+        return sorted(info.path[len(self._path) + 1 :] for info in found if info.is_file)
+
+    def open(self) -> Any:
+        if not self.is_file():
+            raise InputError(f"{self}: {'is a folder, not a file' if self.is_folder() else 'no such file'}")
+        return self._fs.open_input_file(self._path)
+
+    def read(self) -> bytes:
+        with self.open() as file:
+            return bytes(file.read())
+
+    def read_json(self) -> Any:
+        return json.loads(self.read())
+
+    def digest(self) -> str:
+        with self.open() as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+    def write(self, content: "bytes | str | Location") -> None:
+        """Writes the whole file or none of it."""
+        if self.is_local:
+            self._fs.create_dir(self.parent._path)
+        draft = self.parent / f".{uuid.uuid4().hex}.draft" if self.is_local else self
+        with self._fs.open_output_stream(draft._path, compression=None) as target:
+            if isinstance(content, Location):
+                with content.open() as source:
+                    shutil.copyfileobj(source, target)
+            else:
+                target.write(content.encode() if isinstance(content, str) else content)
+        if draft != self:
+            self._fs.move(draft._path, self._path)
+
+    def write_json(self, value: Any) -> None:
+        self.write(json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+
+    def write_folder(self, source: "Location") -> None:
+        for name in source.files():
+            (self / name).write(source / name)
+
+    def delete(self) -> None:
+        if self.is_folder():
+            self._fs.delete_dir(self._path)
+        elif self.is_file():
+            self._fs.delete_file(self._path)
+
+    @contextmanager
+    def local(self) -> Iterator[Path]:
+        """A path on this machine, for libraries that need one. Remote files are fetched once."""
+        if self.is_local:
+            yield Path(self.uri)
+            return
+        with tempfile.TemporaryDirectory() as scratch:
+            copy = Location(scratch) / self.name
+            (copy.write_folder if self.is_folder() else copy.write)(self)
+            yield Path(copy.uri)
+
+
+def key_of(*inputs: Any) -> str:
+    """A short hash of JSON values and arrays."""
+    text = json.dumps(inputs, sort_keys=True, default=lambda array: array.tolist())
+    return hashlib.sha256(text.encode()).hexdigest()[:20]
+
+
+@dataclass(frozen=True)
+class Work:
+    """One piece of work. Its files are written under its key, and its manifest last."""
+
+    folder: Location
+
+    @staticmethod
+    def keyed(root: Location, stage: str, *inputs: Any) -> "Work":
+        """`inputs` are all that the result depends on, the stage's version first."""
+        return Work(root / stage / key_of(*inputs))
+
+    def __truediv__(self, name: str) -> Location:
+        return self.folder / name
+
+    @property
+    def key(self) -> str:
+        return self.folder.name
+
+    @property
+    def done(self) -> bool:
+        if not (self / "manifest.json").is_file():
+            return False
+        sizes = (self / "manifest.json").read_json()["files"]
+        return all((self / name).info().size == size for name, size in sizes.items())
+
+    @property
+    def result(self) -> Any:
+        return (self / "manifest.json").read_json()["result"]
+
+    def finish(self, result: Any = None) -> None:
+        names = [name for name in self.folder.files() if name != "manifest.json" and not name.endswith(".draft")]
+        sizes = {name: (self / name).info().size for name in names}
+        (self / "manifest.json").write_json({"files": sizes, "result": result})
+
+
+class Output:
+    """A folder of results. It replaces and removes only files that it wrote and that nobody has edited."""
+
+    def __init__(self, folder: StrPath | Location) -> None:
+        self.folder = Location.of(folder)
+        if self.folder.is_file():
+            raise InputError(f"{self.folder}: is a file; the output needs a folder")
+        self.work = self.folder / PRIVATE
+        self._ledger = self.work / "written.json"
+        self._digests: dict[str, list[str]] = self._ledger.read_json() if self._ledger.is_file() else {}
+        self._current: set[str] = set()
+
+    def write(self, name: str, content: bytes | str | Location) -> Location:
+        target = self.folder / name
+        content = content.encode() if isinstance(content, str) else content
+        digest = content.digest() if isinstance(content, Location) else hashlib.sha256(content).hexdigest()[:32]
+        present = target.digest() if target.is_file() else None
+        if present not in (None, digest, *self._digests.get(name, [])):
+            raise InputError(
+                f"{target}: phyloglot did not write this file, or it has been edited since. "
+                "Move it or choose another output folder; finished work is kept."
+            )
+        self._current.add(name)
+        if present != digest:
+            # Both versions are recorded first, so that a kill during the write leaves a file we still own.
+            self._digests[name] = [digest, *filter(None, [present])]
+            self._ledger.write_json(self._digests)
+            target.write(content)
+        return target
+
+    def copy(self, source: Location, prefix: str = "") -> None:
+        for name in source.files():
+            if name != "manifest.json" and not name.startswith("."):
+                self.write(f"{prefix}/{name}".lstrip("/"), source / name)
+
+    def remove_stale(self, kept: Sequence[str] = ()) -> None:
+        """Removes earlier results that this run did not write again, so that none passes for current.
+
+        The `kept` folders are earlier results that this run took as input.
+        """
+        for name in set(self._digests) - self._current:
+            target = self.folder / name
+            if any(target.uri.startswith(f"{folder}/") for folder in kept):
+                continue
+            if target.is_file() and target.digest() in self._digests[name]:
+                target.delete()
+            while (target := target.parent) != self.folder and not target.files():
+                target.delete()
+            del self._digests[name]
+        self._ledger.write_json(self._digests)
