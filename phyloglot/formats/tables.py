@@ -32,12 +32,13 @@ class Table:
 
     def column(self, names: Sequence[str]) -> int | None:
         """The position of the first of `names` that the header has."""
-        keys = [header_key(cell) for cell in self.header]
-        for name in map(header_key, names):
-            if keys.count(name) > 1:
-                raise InputError(f"{self.source}: the column {self.header[keys.index(name)]!r} appears twice")
-            if name in keys:
-                return keys.index(name)
+        for name in names:
+            found = [place for place, cell in enumerate(self.header) if header_key(cell) == header_key(name)]
+            found = [place for place in found if self.header[place].casefold() == name] or found
+            if len(found) > 1:
+                raise InputError(f"{self.source}: the column {self.header[found[0]]!r} appears twice")
+            if found:
+                return found[0]
         return None
 
     def records(self, columns: Columns) -> list[tuple[int, dict[str, str]]]:
@@ -124,14 +125,23 @@ def _usual_width(rows: list[Row]) -> int:
 
 
 def _header_index(rows: list[Row], required: Columns) -> int | None:
-    least = max(2, _usual_width(rows) - 1)
+    width = _usual_width(rows)
     for index, (_, cells) in enumerate(rows):
-        keys = set(map(header_key, cells))
-        if required and all(keys & set(map(header_key, names)) for names in required.values()):
-            return index
-        if not required and len(cells) >= least and sum(map(bool, cells)) >= least - 1 and cells[0][:1] != "#":
+        if required:
+            keys = set(map(header_key, cells))
+            fits = all(keys & set(map(header_key, names)) for names in required.values())
+        else:
+            # A row that is one cell short is R's header, unless a real header follows it.
+            wide = len(cells) >= width or (len(cells) == width - 1 and not _names_columns(rows[index + 1 :]))
+            fits = wide and 2 * sum(map(bool, cells)) > len(cells) > 1 and not cells[0].startswith("# ")
+        if fits:
             return index
     return None
+
+
+def _names_columns(rows: list[Row]) -> bool:
+    """True if none of the first row's values comes again below it."""
+    return bool(rows) and not set(rows[0][1][1:]) & {cell for _, cells in rows[1:] for cell in cells[1:]}
 
 
 def _delimited(source: Location) -> dict[str, list[Row]]:

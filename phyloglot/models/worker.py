@@ -14,7 +14,7 @@ class Worker(Protocol):
         """Tells the user how far the loop is."""
 
     def save(self, state: dict[str, Any]) -> None:
-        """Keeps a checkpoint. Every worker must call it."""
+        """Offers a checkpoint. Every worker must call it."""
 
     def restore(self) -> dict[str, Any] | None:
         """The last checkpoint of an interrupted run."""

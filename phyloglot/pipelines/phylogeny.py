@@ -16,6 +16,7 @@ from phyloglot.formats.study import AnalysisSettings
 from phyloglot.storage import Work
 
 REPLICATES_IN_A_TASK = 250
+TESTS = ("p", "p_given_geography")
 Row = dict[str, Any]
 
 
@@ -76,7 +77,11 @@ def analyse(
         {"evidence": name, "group": group, "features": groups[group].size} | job.work.result
         for (name, group), job in by_group.items()
     ]
-    return Analysis(built, _corrected(pair_rows), _corrected(group_rows))
+    _correct(pair_rows)
+    _correct([row for row in group_rows if row["group"] not in evidence])
+    # A whole table was tested as a pair already, and one test has one p-value.
+    tested = {(row["a"], row["b"]): {f"{test}_holm": row[f"{test}_holm"] for test in TESTS} for row in pair_rows}
+    return Analysis(built, pair_rows, [row | tested.get((row["evidence"], row["group"]), {}) for row in group_rows])
 
 
 def _tree(evidence: Evidence, replicates: int, counts: list[Counter[Any]]) -> dict[str, Any]:
@@ -91,7 +96,7 @@ def _compare(one: Evidence, other: Evidence, places: Distances, permutations: in
     return row
 
 
-def _corrected(rows: list[Row]) -> list[Row]:
-    for test in ("p", "p_given_geography"):
-        rows = [row | {f"{test}_holm": p} for row, p in zip(rows, holm([row[test] for row in rows]), strict=True)]
-    return rows
+def _correct(rows: list[Row]) -> None:
+    for test in TESTS:
+        for row, p in zip(rows, holm([row[test] for row in rows]), strict=True):
+            row[f"{test}_holm"] = p

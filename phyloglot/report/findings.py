@@ -72,10 +72,13 @@ class Findings:
 
     @property
     def gaps(self) -> list[str]:
-        """What each file lacks."""
+        """What each file lacks. A language that only one kind of evidence has is listed once."""
         files = self.languages | ({"reference tree": list(self.reference.languages)} if self.reference else {})
-        lacking = {name: sorted(set(self.studied) - set(own)) for name, own in files.items()}
-        return [f"{name} lacks {', '.join(own)}." for name, own in lacking.items() if own]
+        uses = Counter(language for own in files.values() for language in own)
+        common = {language for language, count in uses.items() if count > 1}
+        lacking = {f"{name} lacks": common - set(own) for name, own in files.items()}
+        alone = {f"Only {name} has": set(own) - common for name, own in files.items() if len(files) > 1}
+        return [f"{lead} {', '.join(sorted(own))}." for lead, own in (lacking | alone).items() if own]
 
     @property
     def subgroups(self) -> dict[str, Clade]:

@@ -23,15 +23,17 @@ class Encoder(nn.Module):
     def layers(self) -> nn.ModuleList:
         raise NotImplementedError
 
+    @property
+    def around_layers(self) -> list[nn.Module]:
+        """What `embed` and `close` use."""
+        raise NotImplementedError
+
     def front(self, waveforms: Tensor) -> Tensor:
         """The convolutions, which are never trained."""
         raise NotImplementedError
 
     def embed(self, features: Tensor) -> Tensor:
         return features
-
-    def run_layer(self, layer: nn.Module, states: Tensor) -> Tensor:
-        return layer(states, None)
 
     def close(self, states: Tensor) -> Tensor:
         """The normalisation that follows the last layer."""
@@ -41,7 +43,7 @@ class Encoder(nn.Module):
         """Every layer's output averaged over time, as window x layer x dimension."""
         states, pooled = self.embed(self.front(waveforms)), []
         for layer in self.layers:
-            states = self.run_layer(layer, states)
+            states = layer(states, None)
             pooled.append((self.close(states) if layer is self.layers[-1] else states).float().mean(1))
         return torch.stack(pooled, 1)
 
@@ -56,6 +58,11 @@ class Wav2Vec2(Encoder):
     @property
     def layers(self) -> nn.ModuleList:
         return self.model.encoder.layers
+
+    @property
+    def around_layers(self) -> list[nn.Module]:
+        encoder = self.model.encoder
+        return [self.model.feature_projection, encoder.pos_conv_embed, encoder.layer_norm, encoder.dropout]
 
     def front(self, waveforms: Tensor) -> Tensor:
         levelled = nn.functional.layer_norm(waveforms, waveforms.shape[1:], eps=1e-7)
@@ -86,6 +93,10 @@ class Whisper(Encoder):
     @property
     def layers(self) -> nn.ModuleList:
         return self.model.layers
+
+    @property
+    def around_layers(self) -> list[nn.Module]:
+        return [self.model.layer_norm]
 
     def front(self, waveforms: Tensor) -> Tensor:
         with torch.autocast(waveforms.device.type, enabled=False):
@@ -121,4 +132,4 @@ def _load(kind: Any, folder: Path, **options: Any) -> Any:
 
 def mixed_precision(device: torch.device) -> torch.autocast:
     usable = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast(device.type, torch.bfloat16, enabled=usable)
+    return torch.autocast(device.type, torch.bfloat16, enabled=usable, cache_enabled=False)

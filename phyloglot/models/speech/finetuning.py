@@ -17,39 +17,55 @@ Reader = Callable[[int], np.ndarray]  # a clip's samples, by its number
 
 PATIENCE = 3  # epochs without a better validation loss
 HEAD_RATE = 1e-3  # the head starts from nothing, so it learns faster than the encoder may
+WORTH_COMPILING = 20_000  # windows over all epochs
 CACHE_BYTES = 4 * 2**30
 
 
 class Classifier(nn.Module):
-    """An encoder whose top layers learn, under a linear head."""
+    """An encoder under a linear head. Its top `layers` learn, or all that lies above its convolutions."""
 
     def __init__(self, encoder: Encoder, languages: int, layers: int | str) -> None:
         super().__init__()
-        self.encoder = encoder.requires_grad_(False)
+        self.encoder, self.whole = encoder.requires_grad_(False), layers == "all"
         self.frozen = max(0, len(encoder.layers) - layers) if isinstance(layers, int) else 0
-        encoder.layers[self.frozen :].requires_grad_(True)
         self.head = nn.Linear(encoder.model.config.hidden_size, languages)
+        for part in self._learning:
+            part.requires_grad_(True)
+
+    @property
+    def _learning(self) -> list[nn.Module]:
+        return [*(self.encoder.around_layers if self.whole else []), *self.encoder.layers[self.frozen :]]
 
     @torch.no_grad()
     def fixed_part(self, waveforms: Tensor) -> Tensor:
-        """All that lies below the layers that learn. It is the same in every epoch."""
-        states = self.encoder.embed(self.encoder.front(waveforms))
+        """All that lies below the parts that learn. It is the same in every epoch."""
+        states = self.encoder.front(waveforms)
+        states = states if self.whole else self.encoder.embed(states)
         for layer in self.encoder.layers[: self.frozen]:
-            states = self.encoder.run_layer(layer, states)
+            states = layer(states, None)
         return states
 
     def forward(self, states: Tensor) -> Tensor:
-        states = states.float()
+        states = (self.encoder.embed(states) if self.whole else states).float()
         for layer in self.encoder.layers[self.frozen :]:
-            states = self.encoder.run_layer(layer, states)
+            states = layer(states, None)
         return self.head(self.encoder.close(states).mean(1)).float()
 
     def train(self, mode: bool = True) -> "Classifier":
-        self.encoder.layers[self.frozen :].train(mode)
+        self.training = mode
+        for part in self._learning:
+            part.train(mode)
         return self
 
     def learned(self) -> dict[str, Tensor]:
-        return {name: p.detach().to("cpu", copy=True) for name, p in self.named_parameters() if p.requires_grad}
+        return {name: value.detach() for name, value in self.named_parameters() if value.requires_grad}
+
+    def accelerate(self, states: Tensor) -> None:
+        """Fuses each layer's kernels, and replays a training step as a CUDA graph: Python cannot keep a GPU busy."""
+        for layer in self.encoder.layers[self.frozen :]:
+            layer.compile(dynamic=False)
+        with mixed_precision(states.device):
+            torch.cuda.make_graphed_callables(self.train(), (states,))
 
 
 class Inputs:
@@ -104,7 +120,7 @@ def fine_tune(
     torch.manual_seed(seed)
     device = worker.device
     classifier = Classifier(encoder, int(labels.max()) + 1, settings.layers).to(device)
-    network, inputs = shared(classifier, worker), Inputs(classifier, read, device)
+    inputs = Inputs(classifier, read, device)
     training, validation, test = (np.flatnonzero(parts == part) for part in ("train", "validation", "test"))
     targets = torch.tensor(labels, device=device)
     chance = 1 / np.bincount(labels[training])[labels[training]]  # every language is drawn equally often
@@ -118,6 +134,11 @@ def fine_tune(
     total = steps * settings.epochs
     warmup = min(settings.warmup_steps, total // 4)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: learning_rate_factor(step, warmup, total))
+
+    if device.type == "cuda" and total * each >= WORTH_COMPILING:
+        worker.show("compiling")
+        classifier.accelerate(*inputs.batches([np.resize(training, each).tolist()]))
+    network = shared(classifier, worker)
 
     state = worker.restore() or {"losses": []}
     if state["losses"]:
@@ -151,7 +172,7 @@ def fine_tune(
         else:
             losses.append(-epoch)  # the last epoch counts as the best
         weights = classifier.learned()
-        best = weights if np.argmin(losses) == epoch else state["best"]
+        best = {name: value.clone() for name, value in weights.items()} if np.argmin(losses) == epoch else state["best"]
         state = {"losses": losses, "weights": weights, "best": best}
         worker.save(state | {"optimiser": optimiser.state_dict(), "schedule": schedule.state_dict()})
     classifier.load_state_dict(state["best"], strict=False)
@@ -163,7 +184,7 @@ def _logits(worker: Worker, classifier: Classifier, inputs: Inputs, clips: np.nd
     """Scores every clip exactly once, whatever the number of workers."""
     own = np.array_split(clips, worker.size)[worker.rank].tolist()
     classifier.eval()
-    with mixed_precision(worker.device):
+    with mixed_precision(worker.device), torch.compiler.set_stance("force_eager"):
         batches = inputs.batches([own[start : start + size] for start in range(0, len(own), size)])
         logits = [classifier(states).cpu() for states in batches]
     return torch.cat([batch for part in gathered(logits, worker) for batch in part])

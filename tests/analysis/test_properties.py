@@ -1,0 +1,103 @@
+from collections import Counter
+
+import dendropy
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import squareform
+from scipy.stats import spearmanr
+from sklearn.metrics import precision_recall_fscore_support
+
+from phyloglot.analysis.correlations import bootstrap_correlation, holm, mantel, spearman
+from phyloglot.analysis.evidence import Features, Lexicon
+from phyloglot.analysis.scores import b_cubed, classification_scores
+from phyloglot.analysis.trees import Phylogeny, count_splits, midpoint_rooted, neighbour_joining
+from phyloglot.formats.trees import Tree
+from phyloglot.formats.wordlists import Word, WordList
+
+seeds = st.integers(0, 10**6)
+
+
+def random_tree(rng, size):
+    loose = [frozenset([f"L{number}"]) for number in range(size)]
+    clades = list(loose)
+    while len(loose) > 3:
+        loose.append(loose.pop(rng.integers(len(loose))) | loose.pop(rng.integers(len(loose))))
+        clades.append(loose[-1])
+    return Tree(frozenset().union(*loose), {clade: rng.uniform(0.1, 1) for clade in clades})
+
+
+def path_lengths(tree, names):
+    parsed = dendropy.Tree.get(data=tree.newick(), schema="newick")
+    matrix, taxon = parsed.phylogenetic_distance_matrix(), parsed.taxon_namespace.get_taxon
+    return np.array([[matrix(taxon(a), taxon(b)) for b in names] for a in names])
+
+
+@given(seeds, st.integers(3, 25))
+def test_any_additive_tree_is_recovered_and_rerooting_keeps_it(seed, size):
+    rng = np.random.default_rng(seed)
+    truth = random_tree(rng, size)
+    names = rng.permutation(sorted(truth.languages)).tolist()
+    distances = path_lengths(truth, names)
+    found = neighbour_joining(names, distances)
+    rooted = midpoint_rooted(found)
+    for tree in (found, rooted):
+        assert tree.splits().keys() == truth.splits().keys()
+        np.testing.assert_allclose(path_lengths(tree, names), distances, atol=1e-7)
+    depths = [sum(length for clade, length in rooted.lengths.items() if name in clade) for name in names]
+    assert max(depths) == pytest.approx(distances.max() / 2)
+
+
+@given(seeds)
+def test_neither_row_order_nor_the_division_of_replicates_matters(seed):
+    rng = np.random.default_rng(seed)
+    names, states, order = np.array(list("ABCDEFG")), rng.integers(2, size=(7, 6)), rng.permutation(7)
+    one, other = Features(names.tolist(), states), Features(names[order].tolist(), states[order])
+    parts = count_splits(other, range(7), 1) + count_splits(other, range(7, 20), 1)
+    assert Phylogeny.of(one, count_splits(one, range(20), 1), 20).files() == Phylogeny.of(other, parts, 20).files()
+
+
+def test_identical_languages_support_no_split():
+    assert count_splits(Features(list("ABCDE"), np.zeros((5, 4), int)), range(50), 0) == Counter()
+
+
+def test_lexical_distance_counts_synonyms_and_skips_gaps():
+    entries = "A hand 1, A hand 2, B hand 2, C hand 3, A eye 1, B eye 2, A sun 1, B sun 1, C sun 1".split(", ")  # noqa: SIM905
+    words = [Word(e, e.split()[0], e.split()[1], "", "", (e.split()[2],)) for e in entries]
+    np.testing.assert_allclose(squareform(Lexicon(WordList(words, {}, [])).distances), [1 / 3, 1 / 2, 1 / 2])
+
+
+def test_mantel_holds_its_level_and_declines_tiny_studies():
+    rng = np.random.default_rng(0)
+
+    def unrelated(size):
+        return Features(list(map(str, range(size))), rng.integers(2, size=(size, 40))).distances
+
+    assert 0.025 < np.mean([mantel(unrelated(12), unrelated(12), 199, seed)[1] <= 0.05 for seed in range(400)]) < 0.075
+    assert mantel(unrelated(4), unrelated(4), 199, 0) is None
+    assert mantel(unrelated(8), np.zeros((8, 8)), 199, 0) is None
+
+
+@given(seeds)
+def test_spearman_and_scores_agree_with_scipy_and_sklearn(seed):
+    rng = np.random.default_rng(seed)
+    x, y = rng.integers(4, size=(2, 45))
+    assert spearman(squareform(x), squareform(y)) == pytest.approx(spearmanr(x, y).statistic)
+    found = [list(row.values()) for row in classification_scores(x, y, "abcd")["labels"].values()]
+    np.testing.assert_allclose(
+        np.transpose(found), precision_recall_fscore_support(x, y, labels=range(4), zero_division=0)
+    )
+
+
+def test_holm_and_b_cubed_on_worked_examples():
+    assert holm([0.01, None, 0.04, 0.03, 0.005]) == pytest.approx([0.03, None, 0.06, 0.06, 0.02])
+    # Bagga and Baldwin (1998): sets of 5, 2 and 5, with the last two wrongly merged.
+    scores = b_cubed("aaaaabbccccc", "aaaaabbbbbbb")
+    assert (scores["precision"], scores["recall"]) == pytest.approx((16 / 21, 1))
+
+
+def test_the_shuffled_baseline_is_centred_on_nothing():
+    features = Features(list("ABCDEFGHIJ"), np.random.default_rng(0).integers(2, size=(10, 200)))
+    found = bootstrap_correlation(features, features, 100, 0)
+    assert found["baseline_q05"] < 0 < found["baseline_q95"] < found["q05"] < found["mean"] < found["q95"]

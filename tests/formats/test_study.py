@@ -1,0 +1,36 @@
+import pytest
+
+import phyloglot
+from phyloglot.formats.study import read_study
+
+TABLE = "language,f,g\nA,1,0\nB,1,1\nC,0,0\n"
+
+
+def test_paths_are_relative_to_the_file(saved):
+    table = saved(TABLE, "data/f.csv")
+    assert read_study(saved("features: {x: ../data/f.csv}\nspeech:\n", "s/study.yaml")).features["x"].table == table
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("wordlists: f.csv", "Did you mean 'wordlist'"),
+        ("features: {x: f.csv}\nspeech: {encodr: a}", "speech: 'encodr' is not a setting. Did you mean 'encoder'"),
+        ("seed: 1", "names no evidence"),
+        ("wordlist: gone.csv", "gone.csv does not exist"),
+        ("features: {x: f.csv}\nfeatures: {y: f.csv}", "line 2: 'features' is given twice"),
+        ("features: {../x: f.csv}", "names a folder"),
+        ("features: [", "line 1"),
+        ("features: {x: f.csv}\nreference_tree: tree.nwk", "only 0 of its languages"),
+        ("features: {x: f.csv}\nspeech: {model: .}", "is not a speech model"),
+        ("features: {x: gaps.csv}", "A has no feature in common with B"),
+        ("features: {x: gaps.csv}\nwordlist: words.csv", r"(?s)gaps\.csv.*words\.csv: 0 concepts have cognate"),
+    ],
+)
+def test_faults_are_found_before_any_work(saved, text, message):
+    saved(TABLE, "f.csv")
+    saved("language,f,g\nA,1,?\nB,?,1\nC,0,0\n", "gaps.csv")
+    saved("language,concept,form\nA,x,ta\nB,x,ta\n", "words.csv")
+    saved("(X,Y,Z);", "tree.nwk")
+    with pytest.raises(phyloglot.InputError, match=message):
+        phyloglot.check(str(saved(text, "study.yaml")))

@@ -1,0 +1,119 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import psutil
+import pytest
+import soundfile
+
+import phyloglot
+from phyloglot.demo.family import evolve
+from phyloglot.demo.study import tables
+
+
+def hum(path, pitch, seconds):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    noise = np.random.default_rng(list(str(path).encode()[-20:])).normal(0, 0.01, seconds * 16000)
+    soundfile.write(path, 0.3 * np.sin(np.arange(seconds * 16000) * pitch) + noise, 16000)
+
+
+def test_ingest_skips_what_it_cannot_read_and_adds_only_what_is_new(tmp_path, command, rows):
+    source, corpus = tmp_path / "in", tmp_path / "corpus"
+    hum(source / "Amis/ann/-甲 1.wav", 0.1, 12)
+    shutil.copy(source / "Amis/ann/-甲 1.wav", source / "Amis/ann/copy.wav")
+    soundfile.write(source / "Amis/quiet.wav", np.zeros(80000), 16000)
+    for name in ("broken.mp4", "notes.srt", ".DS_Store", "._broken.mp4"):
+        (source / "Amis" / name).write_text("no media")
+    assert (
+        "Skipped Amis/broken.mp4: is not a sound or video file"
+        in command("ingest", source, "-o", corpus, status=1).stderr
+    )
+    assert [(r["recording"], r["seconds"], r["status"]) for r in rows(corpus / "recordings.csv")] == [
+        ("Amis/ann/-甲 1.wav", "12", "ok"),
+        ("Amis/ann/copy.wav", "0", "ok"),
+        ("Amis/broken.mp4", "0", "failed"),
+        ("Amis/quiet.wav", "5", "ok"),
+    ]
+    windows = [tuple(row.values())[1:6] for row in rows(corpus / "windows.csv")]
+    assert windows == [
+        ("0", "5", "Amis", "ann", "true"),
+        ("5", "10", "Amis", "ann", "true"),
+        ("0", "5", "", "", "false"),
+    ]
+
+    written = {path: path.stat().st_mtime_ns for path in corpus.rglob("*.flac")}
+    (source / "Amis/broken.mp4").unlink()
+    hum(source / "Thao/new.wav", 0.2, 5)
+    assert len(phyloglot.ingest(source, corpus).windows) == 4
+    assert written == {path: path.stat().st_mtime_ns for path in written}
+    shutil.copy(source / "Thao/new.wav", source / "Amis/misfiled.wav")
+    with pytest.raises(phyloglot.InputError, match="filed under Amis and Thao"):
+        phyloglot.ingest(source, corpus)
+
+
+def test_fine_tuning_on_ray_train(tmp_path, tiny_xlsr, rows):
+    for language, pitch in (("Low", 0.1), ("High", 1.0)):
+        for speaker in range(3):
+            hum(tmp_path / f"in/{language}/{language}{speaker}/a.wav", pitch * (1 + speaker / 100), 20)
+    phyloglot.ingest(tmp_path / "in", tmp_path / "corpus")
+    recipe = {"epochs": 8, "batch_size": 4, "learning_rate": 1e-3}
+    scores = phyloglot.speech_train(tmp_path / "corpus", tmp_path / "model", str(tiny_xlsr), recipe)
+    assert (scores["accuracy"], scores["n"]) == (1, 8)
+    shutil.move(tmp_path / "model", tmp_path / "moved")
+    embedded = phyloglot.speech_embed(tmp_path / "moved", tmp_path / "corpus", tmp_path / "vectors")
+    assert embedded.vectors.shape == (16, 32) and embedded.correct.all()
+    tested = {row["speaker"] for row in rows(tmp_path / "moved/predictions.csv")}
+    assert tested < {clip.speaker for clip in embedded.clips}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="pins a run to one core")
+def test_ctrl_c_stops_ray_and_the_result_is_the_same_after_it_on_one_core(tmp_path, command):
+    for name, text in tables(evolve(2)).items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    study = tmp_path / "study.yaml"
+    study.write_text("wordlist: wordlist.csv\ncognates: {trials: 4, epochs: 8, keep_expert_sets: false}")
+    command("run", study, "-o", tmp_path / "whole")
+
+    arguments = [sys.executable, "-m", "phyloglot", "run", study, "-o", tmp_path / "stopped"]
+    core = {min(os.sched_getaffinity(0))}
+    options = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True}
+    for stage in ("Searching", "Training", None):
+        process = psutil.Popen(arguments, preexec_fn=lambda: os.sched_setaffinity(0, core), **options)
+        if stage:
+            assert any(line.startswith(stage) for line in process.stderr)
+            time.sleep(5)
+            children = process.children(recursive=True)
+            os.killpg(process.pid, signal.SIGINT)
+        assert "Traceback" not in process.communicate(timeout=300)[1]
+        assert process.returncode == (130 if stage else 0)
+        assert not [child for child in psutil.wait_procs(children, 10)[1] if child.status() != psutil.STATUS_ZOMBIE]
+    for name in ("cognates/model/trials.csv", "cognates/cognates.csv", "trees/lexicon/nj.nwk"):
+        assert (tmp_path / "stopped" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
+
+
+def test_names_stay_text_in_a_features_only_study(tmp_path, rows):
+    names = ["<script>alert(1)</script>", "=SUM(1)", "Hla'alua", "$x^$", "阿美語"]
+    lines = [f"{name},{','.join(format(number * 7 % 32, '05b'))}" for number, name in enumerate(names)]
+    (tmp_path / "f.csv").write_text("\n".join(["language,a,b,c,d,e", *lines]), encoding="utf-8")
+    (tmp_path / "study.yaml").write_text("title: <b>T</b>\nfeatures: {one: f.csv, two: f.csv}")
+    result = phyloglot.run(tmp_path / "study.yaml", tmp_path / "out")
+    report = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert result.path == str(tmp_path / "out/report.html")
+    assert "<script>" not in report and "<b>T" not in report and "$x^$" in report and "阿美語" in report
+    assert "'=SUM(1)" in [row["language"] for row in rows(tmp_path / "out/trees/one/distances.csv")]
+    assert float(rows(tmp_path / "out/comparison/pairs.csv")[0]["rho"]) == 1
+    assert json.loads((tmp_path / "out/run.json").read_text())["study"]["seed"] == 0
+
+
+def test_bad_input_exits_2_with_its_cause(tmp_path, command):
+    assert "gone.yaml: no such file" in command("run", tmp_path / "gone.yaml", "-o", tmp_path, status=2).stderr
+
+
+def test_the_command_line_imports_nothing_heavy():
+    probe = "import sys, phyloglot.cli, phyloglot.pipelines.study; print({'ray', 'torch'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", probe], text=True) == "set()\n"
