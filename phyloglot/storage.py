@@ -144,7 +144,9 @@ class Location:
 
 def key_of(*inputs: Any) -> str:
     """A short hash of JSON values and arrays."""
-    text = json.dumps(inputs, sort_keys=True, default=lambda array: array.tolist())
+    text = json.dumps(
+        inputs, sort_keys=True, default=lambda array: [array.shape, hashlib.sha256(array.tobytes()).hexdigest()]
+    )
     return hashlib.sha256(text.encode()).hexdigest()[:20]
 
 

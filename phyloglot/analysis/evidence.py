@@ -44,10 +44,6 @@ class _Counted:
         """For each two languages, the weight of the units that agree and of those that both have."""
         raise NotImplementedError
 
-    @property
-    def basis(self) -> str:
-        return f"{self.size} {self.unit}s"
-
     @cached_property
     def overlap(self) -> np.ndarray:
         return self.counts(np.ones(self.size, np.float32))[1] + np.eye(len(self.languages)) * self.size
@@ -100,6 +96,13 @@ class Features(_Counted):
         return Features(shared, np.hstack([t.states[[t.languages.index(name) for name in shared]] for t in tables]))
 
     @property
+    def basis(self) -> str:
+        varying, missing = (np.bincount(self._feature) > 1).sum(), (self.states < 0).mean()
+        return f"{self.size} features ({varying} vary" + (
+            f"; {missing:.1%} of the values are missing)" if missing else ")"
+        )
+
+    @property
     def key(self) -> str:
         return key_of(self.languages, self.states)
 
@@ -140,6 +143,10 @@ class Lexicon(_Counted):
             same.append((member @ member.T)[upper] > 0)
             both.append(np.outer(member.any(axis=1), member.any(axis=1))[upper])
         self._same, self._both, self.size = np.array(same, np.float32), np.array(both, np.float32), len(same)
+
+    @property
+    def basis(self) -> str:
+        return f"{self.size} concepts"
 
     @property
     def key(self) -> str:

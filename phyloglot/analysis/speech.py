@@ -8,70 +8,65 @@ from scipy.spatial.distance import cdist
 
 from phyloglot.storage import key_of
 
-MOST_WINDOWS = 400  # of one unit, evenly spaced, since a medoid compares every window with every other
-MOST_CANDIDATES = 1500  # windows of a language that may be its medoid
+MOST_WINDOWS = 600  # of a language, since a medoid compares every window with every other
+COMPONENTS = 128  # kept at first, so that the rest is cheap enough to repeat in every replicate
+SHRINKAGE = 0.5  # of the variation within languages, towards being equal in all directions
 
 
 class Speech:
-    """Each language is the medoid of its windows in a few principal components; its units weigh the same.
+    """Each language is the medoid of its windows, on the few axes that best separate the languages.
 
-    A unit is what is resampled: a speaker, or else a recording or a stretch of one.
+    Plain principal components follow voices and microphones. So whatever varies within a language is scaled down
+    first. A unit is a speaker, else a recording or a stretch of one: units weigh the same, and are what is resampled.
     """
 
     def __init__(
         self, vectors: np.ndarray, languages: Sequence[str], units: Sequence[str], correct: np.ndarray, dimensions: int
     ) -> None:
         self.languages = sorted(set(languages))
+        self._dimensions = min(dimensions, len(self.languages) - 1)
         spoken, named = np.array(languages), np.array(units)
-        kept = [
-            [
-                _spaced(np.flatnonzero((spoken == language) & (named == unit)), MOST_WINDOWS)
-                for unit in np.unique(named[spoken == language])
-            ]
-            for language in self.languages
-        ]
-        self._units = [np.repeat(np.arange(len(own)), [len(unit) for unit in own]) for own in kept]
-        rows = [np.concatenate(own) for own in kept]
-        weights = np.concatenate([self._weights(unit, np.ones(len(unit))) for unit in self._units])
-        centred = vectors[np.concatenate(rows)].astype(float)
-        centred -= np.average(centred, axis=0, weights=weights)
-        axes = np.linalg.eigh((centred.T * weights) @ centred)[1][:, : -dimensions - 1 : -1]
-        self._points = np.split(centred @ axes, np.cumsum([len(own) for own in rows])[:-1])
+        rows, self._units = [], []
+        for language in self.languages:
+            own = np.flatnonzero(spoken == language)
+            members = [own[named[own] == unit] for unit in dict.fromkeys(named[own])]
+            members = [_spaced(unit, max(1, MOST_WINDOWS // len(members))) for unit in members]
+            rows.append(np.concatenate(members))
+            self._units.append(np.repeat(np.arange(len(members)), [len(unit) for unit in members]))
+        self._vectors = [vectors[own] for own in rows]
         # A language that the classifier never gets right would otherwise have no windows to draw.
         self._correct = [correct[own] if correct[own].any() else np.ones(len(own), bool) for own in rows]
-        self.basis = f"{len(centred)} windows"
-        # The components' signs and last digits may differ between machines.
-        self.key = key_of(self.languages, self._units, self._correct, [abs(p).round(4) for p in self._points])
-
-    @staticmethod
-    def _weights(units: np.ndarray, drawn: np.ndarray) -> np.ndarray:
-        """Gives every unit that has a drawn window the same weight, and all of them together 1."""
-        weights = drawn / np.maximum(np.bincount(units, drawn), 1)[units]
-        return np.asarray(weights / weights.sum())
+        self.basis = f"{sum(map(len, rows))} windows"
+        self.key = key_of(self.languages, self._units, self._correct, self._vectors, self._dimensions)
 
     @cached_property
-    def _candidates(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        chosen = [_spaced(np.arange(len(points)), MOST_CANDIDATES) for points in self._points]
-        return [
-            (own, cdist(points[own], points).astype(np.float32))
-            for own, points in zip(chosen, self._points, strict=True)
-        ]
+    def _whole(self) -> list[np.ndarray]:
+        return [_weights(units, np.ones(len(units))) for units in self._units]
 
-    def _medoids(self, weights: list[np.ndarray]) -> np.ndarray:
-        return np.array(
-            [
-                points[own[np.where(weight[own] > 0, apart @ weight.astype(np.float32), np.inf).argmin()]]
-                for points, (own, apart), weight in zip(self._points, self._candidates, weights, strict=True)
-            ]
-        )
+    @cached_property
+    def _points(self) -> list[np.ndarray]:
+        weights, stacked = np.concatenate(self._whole), np.concatenate(self._vectors).astype(float)
+        within = np.mean([w @ (v - w @ v) ** 2 for w, v in zip(self._whole, self._vectors, strict=True)], axis=0)
+        scaled = (stacked - np.average(stacked, axis=0, weights=weights)) / np.sqrt(within + 1e-12)
+        axes = np.linalg.eigh((scaled.T * weights) @ scaled)[1][:, -COMPONENTS:]
+        return np.split(scaled @ axes, np.cumsum([len(own) for own in self._vectors])[:-1])
 
     def _between(self, weights: list[np.ndarray]) -> np.ndarray:
-        medoids = self._medoids(weights)
-        return np.asarray(cdist(medoids, medoids))
+        drawn = [(w[w > 0] / w.sum(), points[w > 0]) for w, points in zip(weights, self._points, strict=True)]
+        means = np.array([w @ points for w, points in drawn])
+        spread = np.concatenate([np.sqrt(w)[:, None] * (p - mean) for (w, p), mean in zip(drawn, means, strict=True)])
+        within = (1 - SHRINKAGE) * spread.T @ spread / len(means) + SHRINKAGE * np.eye(means.shape[1])
+        whiten, centre = np.linalg.inv(np.linalg.cholesky(within)).T, means.mean(axis=0)
+        axes = whiten @ np.linalg.svd((means - centre) @ whiten, full_matrices=False)[2][: self._dimensions].T
+        placed = ((w, (points - centre) @ axes) for w, points in drawn)
+        medoids = [points[(cdist(points, points) @ w).argmin()] for w, points in placed]
+        apart = np.nan_to_num(cdist(medoids, medoids, "cosine"))
+        np.fill_diagonal(apart, 0)
+        return np.asarray(apart)
 
     @cached_property
     def distances(self) -> np.ndarray:
-        return self._between([self._weights(units, np.ones(len(units))) for units in self._units])
+        return self._between(self._whole)
 
     def resampled(self, rng: np.random.Generator) -> np.ndarray:
         """Draws each language's units with replacement, then the windows within them."""
@@ -80,7 +75,7 @@ class Speech:
             sizes = np.bincount(units)
             times = np.bincount(rng.integers(len(sizes), size=len(sizes)), minlength=len(sizes))
             windows = (np.cumsum(sizes) - sizes)[units] + rng.integers(sizes[units])
-            weights.append(self._weights(units, np.bincount(windows, minlength=len(units))) * times[units])
+            weights.append(_weights(units, np.bincount(windows, minlength=len(units))) * times[units])
         return self._between(weights)
 
     def halved(self, rng: np.random.Generator) -> np.ndarray:
@@ -88,8 +83,14 @@ class Speech:
         weights = []
         for units, correct in zip(self._units, self._correct, strict=True):
             drawn = rng.choice(np.flatnonzero(correct), (correct.sum() + 1) // 2, replace=False)
-            weights.append(self._weights(units, np.bincount(drawn, minlength=len(units))))
+            weights.append(_weights(units, np.bincount(drawn, minlength=len(units))))
         return self._between(weights)
+
+
+def _weights(units: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+    """Gives every unit that has a drawn window the same weight, and all of them together 1."""
+    weights = drawn / np.maximum(np.bincount(units, drawn), 1)[units]
+    return np.asarray(weights / weights.sum())
 
 
 def _spaced(items: np.ndarray, most: int) -> np.ndarray:

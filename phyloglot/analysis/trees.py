@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ def neighbour_joining(languages: Sequence[str], distances: np.ndarray) -> Tree:
     from phyloglot.analysis.joining import join
 
     below, lengths = join(np.ascontiguousarray(distances, float), np.argsort(languages))
-    clades = (frozenset(languages[i] for i in np.flatnonzero(row)) for row in below)
+    clades = (frozenset(compress(languages, row)) for row in below)
     return Tree(frozenset(languages), dict(zip(clades, map(float, lengths), strict=True)))
 
 
@@ -33,9 +34,7 @@ def count_splits(evidence: Evidence, replicates: range, seed: int) -> Counter[Cl
         # A fixed order would break every tie the same way, and that would pass for support.
         inner = join(evidence.resampled(rng), rng.permutation(len(names)))[0][len(names) :]
         counts.update(map(bytes, inner ^ inner[:, :1]))
-    return Counter(
-        {frozenset(name for name, bit in zip(names, row, strict=True) if bit): n for row, n in counts.items()}
-    )
+    return Counter({frozenset(compress(names, row)): n for row, n in counts.items()})
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,7 @@ class Phylogeny:
         }
 
     def to_json(self) -> dict[str, Any]:
-        parts = {"lengths": self.tree.lengths, "support": self.tree.support, "majority": self.majority}
+        parts: dict[str, Any] = {"lengths": self.tree.lengths, "support": self.tree.support, "majority": self.majority}
         listed = {name: sorted([sorted(clade), value] for clade, value in part.items()) for name, part in parts.items()}
         return listed | {
             "languages": self.distances.languages,

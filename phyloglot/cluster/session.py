@@ -3,12 +3,12 @@
 import os
 import secrets
 import shutil
+import signal
 import sys
 import tempfile
 import threading
 import traceback
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 from typing import Self, TypeVar
@@ -24,6 +24,7 @@ T = TypeVar("T")
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # would upload the working folder
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.25",  # each report waits for the next check
 }
@@ -45,7 +46,8 @@ class Session:
         self._address = address or os.environ.get("RAY_ADDRESS") or "local"
         self._exit = ExitStack()
         # Progress keeps its own way to the terminal, for while standard error goes to the log.
-        own = sys.stderr is sys.__stderr__ and os.fdopen(os.dup(2), "w", encoding=sys.stderr.encoding, errors="replace")
+        encoding = sys.stderr.encoding
+        own = sys.stderr is sys.__stderr__ and os.fdopen(os.dup(2), "w", encoding=encoding, errors="replace")
         self._console = Console(file=self._exit.enter_context(own) if own else sys.stderr)
         self._log_path: Path | None = None
 
@@ -144,20 +146,27 @@ class Session:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def in_thread(call: Callable[[], T], tick: Callable[[], None] = lambda: None) -> T:
-    """Runs `call` off the main thread, where Ray Train and Tune cannot turn Ctrl-C into a successful exit."""
-    future: Future[T] = Future()
+def fit_watched(fit: Callable[[], T], tick: Callable[[], None]) -> T:
+    """Calls a Train or Tune `fit`, and `tick` twice a second meanwhile. Ctrl-C stays an interruption."""
+    ended, handler = threading.Event(), signal.getsignal(signal.SIGINT)
 
-    def run() -> None:
-        try:
-            future.set_result(call())
-        except BaseException as error:
-            future.set_exception(error)
+    def watch() -> None:
+        while not ended.wait(0.5):
+            tick()
 
-    threading.Thread(target=run, daemon=True).start()
-    while not wait([future], timeout=0.5).done:
-        tick()
-    return future.result()
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        return fit()
+    except SystemExit as stop:
+        if stop.code:
+            raise
+        raise KeyboardInterrupt from None  # Ray Train answers Ctrl-C with a successful exit
+    finally:
+        ended.set()
+        watcher.join()
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, handler)
 
 
 @contextmanager

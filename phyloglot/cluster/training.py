@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from phyloglot.cluster.session import Session, in_thread
+from phyloglot.cluster.session import Session, fit_watched
 from phyloglot.storage import Work
 
 
@@ -33,5 +33,5 @@ def train(session: Session, label: str, work: Work, loop: Callable[[Any], None],
                 name="run", storage_path=str(checkpoints), checkpoint_config=ray.train.CheckpointConfig(num_to_keep=1)
             ),
         )
-        in_thread(trainer.fit, lambda: update(progress.read().decode() if progress.is_file() else "starting"))
+        fit_watched(trainer.fit, lambda: update(progress.read().decode() if progress.is_file() else "starting"))
     checkpoints.delete()

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from phyloglot.cluster.session import Session, in_thread
+from phyloglot.cluster.session import Session, fit_watched
 from phyloglot.errors import PhyloglotError
 from phyloglot.storage import Location, Work
 
@@ -80,7 +80,7 @@ def search(
             ),
             run_config=ray.tune.RunConfig(name="search", storage_path=str(scratch), callbacks=[standings], verbose=0),
         )
-        results = in_thread(tuner.fit, lambda: update(f"{sum(standings.ended)} of {len(configs)} trials"))
+        results = fit_watched(tuner.fit, lambda: update(f"{sum(standings.ended)} of {len(configs)} trials"))
         if results.errors:
             raise results.errors[0]
         if not all(standings.ended):

@@ -51,15 +51,15 @@ class FineTuning(Settings):
     layers: Count | Literal["all"] = "all"
     epochs: Count = 10
     batch_size: Count = 16
-    learning_rate: float = Field(5e-5, gt=0)
-    warmup_steps: int = Field(200, ge=0)
+    learning_rate: float = Field(default=5e-5, gt=0)
+    warmup_steps: int = Field(default=200, ge=0)
 
 
 class SpeechSettings(Settings):
     encoder: str = "openai/whisper-small"
     fine_tune: FineTuning | None = None
     model: Existing | None = None
-    dimensions: int = Field(5, ge=2)
+    dimensions: int = Field(default=5, ge=2)
 
     @model_validator(mode="before")
     @classmethod
@@ -78,7 +78,7 @@ class SpeechSettings(Settings):
 
 class CognateSettings(Settings):
     arch: Architecture | None = None
-    trials: int = Field(8, ge=0)
+    trials: int = Field(default=8, ge=0)
     epochs: Count = 16
     model: Existing | None = None
     keep_expert_sets: bool = True
@@ -88,7 +88,7 @@ class CognateSettings(Settings):
 class AnalysisSettings(Settings):
     bootstrap: Count = 1000
     draws: Count = 100
-    permutations: int = Field(9999, ge=99)
+    permutations: int = Field(default=9999, ge=99)
 
 
 class FeatureSource(Settings):
@@ -104,7 +104,7 @@ class FeatureSource(Settings):
 class Study(Settings):
     title: str = "Language family study"
     simulated: bool = False
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     languages: Existing | None = None
     recordings: Existing | None = None
     corpus: Existing | None = None

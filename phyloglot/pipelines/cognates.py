@@ -1,8 +1,9 @@
 """A word list to a cognate detector, on Ray Tune and Ray Train, and to cognate sets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple, fields, replace
 from functools import partial
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -56,7 +57,8 @@ class _Training:
         return Trainer(design, len(self.languages), training, validation, self.seed)
 
     def trial(self, config: dict[str, Any]) -> Iterator[float]:
-        return map(self._trainer(Design(**config)).run_epoch, range(self.epochs))
+        """The least validation loss so far, after each epoch."""
+        return accumulate(map(self._trainer(Design(**config)).run_epoch, range(self.epochs)), min)
 
     def fit(self, design: Design, work: Work, worker: "Worker") -> None:
         from phyloglot.models.cognates.detector import Detector
@@ -105,7 +107,7 @@ def detect(root: Location, wordlist: WordList, model: Location, keep_expert: boo
         from phyloglot.models.cognates.detector import read_detector
 
         detector = read_detector(model)
-        found = {}
+        found: dict[str, Sequence[str]] = {}
         for concept in wordlist.by_concept().values():
             found |= dict(zip((word.id for word in concept), detector.sets(concept, keep_expert), strict=True))
         work.finish(found)

@@ -21,7 +21,8 @@ def build_corpus(session: Session, sources: list[Source], folder: Location) -> C
         errors[row["path"]] = row["error"]
 
     output = Output(folder)
-    recordings, kept = [], {}
+    recordings = []
+    kept: dict[Work, Source] = {}
     for source in sources:
         if not (work := finished(folder, source.location)):
             message = errors.get(str(source.location)) or "changed while it was read"

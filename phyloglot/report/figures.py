@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from phyloglot.formats.trees import Clade, Tree, split_of
 
 INK, AGREES, FAINT = "#333333", "#0072b2", "#999999"
+BACKING = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 0.3}
 STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "phyloglot", "text.parse_math": False, "font.size": 9}
 
 
@@ -41,7 +42,8 @@ def draw_tree(
 ) -> str:
     """A rooted tree, with support in percent. Branches that give a `confirmed` split of `among` are marked."""
     below, scaled = tree.children(), all(length is not None for length in tree.lengths.values())
-    x, y = {tree.languages: 0.0}, {}
+    x = {tree.languages: 0.0}
+    y: dict[Clade, float] = {}
     tips: list[Clade] = []
 
     def height(clade: Clade) -> int:
@@ -60,17 +62,18 @@ def draw_tree(
     place(tree.languages)
     depth = max(x.values()) or 1.0
     svg = io.StringIO()
-    with _drawing(3.6, 0.2 * (len(tips) + 2), svg) as axes:
+    with _drawing(4.2, 0.21 * (len(tips) + 2), svg) as axes:
         plain, marked = [], []
         for clade, children in below.items():
             for child in children:
                 plain.append([(x[clade], y[clade]), (x[clade], y[child]), (x[child], y[child])])
                 if among and split_of(child, among) in confirmed:
                     marked.append(plain[-1][1:])
-            if label := (f"{100 * tree.support[clade]:.0f}" if clade in tree.support else tree.labels.get(clade)):
-                axes.annotate(
-                    label, (x[clade], y[clade]), (-1.5, 2), textcoords="offset points", ha="right", size=7, color=INK
-                )
+            small = {"xy": (x[clade], y[clade]), "textcoords": "offset points", "size": 7, "color": INK}
+            if clade in tree.support:
+                axes.annotate(f"{100 * tree.support[clade]:.0f}", xytext=(2, -0.5), va="center", bbox=BACKING, **small)
+            elif clade in tree.labels:
+                axes.annotate(tree.labels[clade], xytext=(-2, 3), ha="right", **small)
         axes.add_collection(LineCollection(plain, colors=INK, linewidths=0.8))
         axes.add_collection(LineCollection(marked, colors=AGREES, linewidths=2.6))
         for tip in tips:

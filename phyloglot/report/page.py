@@ -1,6 +1,7 @@
 """The HTML report."""
 
 from functools import partial
+from typing import Any
 
 import jinja2
 
@@ -47,12 +48,13 @@ def render_page(findings: Findings) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {
+    filters: dict[str, Any] = {
         "percent": lambda share, digits=0: f"{share:.{digits}%}",
-        "fixed": lambda value, digits=2: "–" if value is None else f"{value:.{digits}f}".replace("-", "−"),
+        "fixed": lambda value, digits=2: "–" if value is None else f"{value:z.{digits}f}".replace("-", "−"),
         "p": lambda value: "–" if value is None else "< 0.001" if value < 0.001 else f"{value:.3f}",
         "thousands": "{:,}".format,
     }
+    environment.filters |= filters
     return environment.get_template("report.html").render(
         f=findings,
         study=findings.study,

@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.spatial.distance import squareform
+from scipy.spatial.distance import cdist, squareform
 from scipy.stats import spearmanr
 from sklearn.metrics import precision_recall_fscore_support
 
 from phyloglot.analysis.correlations import bootstrap_correlation, holm, mantel, spearman
 from phyloglot.analysis.evidence import Features, Lexicon
 from phyloglot.analysis.scores import b_cubed, classification_scores
+from phyloglot.analysis.speech import Speech
 from phyloglot.analysis.trees import Phylogeny, count_splits, midpoint_rooted, neighbour_joining
 from phyloglot.formats.trees import Tree
 from phyloglot.formats.wordlists import Word, WordList
@@ -101,3 +102,16 @@ def test_the_shuffled_baseline_is_centred_on_nothing():
     features = Features(list("ABCDEFGHIJ"), np.random.default_rng(0).integers(2, size=(10, 200)))
     found = bootstrap_correlation(features, features, 100, 0)
     assert found["baseline_q05"] < 0 < found["baseline_q95"] < found["q05"] < found["mean"] < found["q95"]
+
+
+def test_speech_distances_follow_languages_and_not_louder_differences_between_voices():
+    rng = np.random.default_rng(0)
+    family = rng.normal(size=(2, 30))[[0, 0, 0, 1, 1, 1]] + 0.4 * rng.normal(size=(6, 30))
+    speakers = np.repeat(np.arange(30), 20)
+    voices = 10 * rng.normal(size=(30, 3)) @ rng.normal(size=(3, 30))
+    vectors = family[speakers // 5] + voices[speakers] + rng.normal(size=(600, 30))
+    speech = Speech(vectors, ["ABCDEF"[s // 5] for s in speakers], list(map(str, speakers)), np.ones(600, bool), 5)
+    split, plain_means = frozenset("DEF"), vectors.reshape(6, 100, 30).mean(axis=1)
+    assert split not in neighbour_joining(speech.languages, cdist(plain_means, plain_means)).splits()
+    assert split in neighbour_joining(speech.languages, speech.distances).splits()
+    assert count_splits(speech, range(50), 0)[split] > 35

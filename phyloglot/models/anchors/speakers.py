@@ -23,6 +23,7 @@ def link_speakers(names: list[str], portraits: list[bytes]) -> list[str]:
     descriptors = []
     for portrait in portraits:
         picture = cv2.imdecode(np.frombuffer(portrait, np.uint8), cv2.IMREAD_COLOR_RGB)
+        assert picture is not None
         boxes = reader.boxes(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY))
         descriptors.append(reader.describe(picture, boxes[0]).descriptor if boxes else np.full(128, np.nan))
     same_name = process.cdist(names, names, scorer=fuzz.ratio, processor=utils.default_process) >= SAME_NAME

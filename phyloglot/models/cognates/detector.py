@@ -38,10 +38,13 @@ class Detector:
         return pairs, self.network.score(pairs).sigmoid().numpy()
 
     def sets(self, concept: Concept, keep_expert: bool) -> list[tuple[str, ...]]:
+        return cluster(concept, self._matrix(concept), self.threshold, keep_expert)
+
+    def _matrix(self, concept: Concept) -> np.ndarray:
         pairs, probability = self.score([concept])
         matrix = np.full((len(concept), len(concept)), np.nan)
         matrix[pairs.first, pairs.second] = matrix[pairs.second, pairs.first] = probability
-        return cluster(concept, matrix, self.threshold, keep_expert)
+        return matrix
 
     def evaluate(self, concepts: list[Concept]) -> dict[str, Any]:
         """Scores against the judgements in coded `concepts`, which the network is not shown."""
@@ -49,22 +52,27 @@ class Detector:
         scores = classification_scores(
             pairs.cognate.astype(int), (probability > 0.5).astype(int), ["unrelated", "cognate"]
         )
-        return scores | {"concepts": len(concepts), "b_cubed": self._b_cubed(concepts)}
+        return scores | {
+            "concepts": len(concepts),
+            "b_cubed": _b_cubed(concepts, list(map(self._matrix, concepts)), self.threshold),
+        }
 
     def calibrated(self, validation: list[Concept]) -> "Detector":
         """With the threshold that gives the best sets for these concepts."""
-        return max((replace(self, threshold=t) for t in THRESHOLDS), key=lambda tried: tried._b_cubed(validation)["f"])
-
-    def _b_cubed(self, concepts: list[Concept]) -> dict[str, float]:
-        truth = [(number, word.sets[0]) for number, concept in enumerate(concepts) for word in concept]
-        found = [(number, sets) for number, concept in enumerate(concepts) for sets in self.sets(concept, False)]
-        return b_cubed(truth, found)
+        matrices = list(map(self._matrix, validation))
+        return replace(self, threshold=max(THRESHOLDS, key=lambda tried: _b_cubed(validation, matrices, tried)["f"]))
 
     def write(self, folder: Location) -> None:
         (folder / "weights.safetensors").write(safetensors.save(self.network.state_dict()))
         write_description(
             folder, KIND, {"design": vars(self.design), "languages": self.languages, "threshold": self.threshold}
         )
+
+
+def _b_cubed(concepts: list[Concept], matrices: list[np.ndarray], threshold: float) -> dict[str, float]:
+    truth = [(number, word.sets[0]) for number, concept in enumerate(concepts) for word in concept]
+    sets = (cluster(concept, matrix, threshold, False) for concept, matrix in zip(concepts, matrices, strict=True))
+    return b_cubed(truth, [(number, own) for number, found in enumerate(sets) for own in found])
 
 
 def read_detector(folder: Location) -> Detector:

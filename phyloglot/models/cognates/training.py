@@ -11,9 +11,9 @@ from phyloglot.models.cognates.network import Siamese
 from phyloglot.models.cognates.pairs import Pairs
 from phyloglot.models.worker import Worker
 
-SMALLEST_BATCH = 32
-MOST_STEPS = 200  # in an epoch; longer lists get larger batches
-RUN = 128  # pairs of one concept that stay together, so that a batch holds far fewer words than pairs
+SMALLEST_BATCH, LARGEST_BATCH = 32, 256
+MOST_STEPS = 200  # in an epoch; a long list gets larger batches, and then a new sample of its pairs in each epoch
+RUNS_IN_A_BATCH = 4  # a run is pairs of one concept, so that a batch holds far fewer words than pairs
 
 
 class Trainer:
@@ -30,10 +30,11 @@ class Trainer:
         torch.manual_seed(int(rng.integers(2**62)))
         pairs, count = self._training, len(self._training.first)
         by_concept = np.lexsort((rng.random(count), pairs.concept))
-        run = np.arange(count) // min(RUN, max(1, count // MOST_STEPS // 8))
-        order = by_concept[np.argsort(rng.permutation(run[-1] + 1)[run], kind="stable")]
+        size = int(np.clip(count // MOST_STEPS + 1, SMALLEST_BATCH, LARGEST_BATCH))
+        run = np.arange(count) // (size // RUNS_IN_A_BATCH)
+        order = by_concept[np.argsort(rng.permutation(run[-1] + 1)[run], kind="stable")][: MOST_STEPS * size]
         self.network.train()
-        for batch in np.array_split(order, min(MOST_STEPS, count // SMALLEST_BATCH + 1)):
+        for batch in np.array_split(order, -(-len(order) // size)):
             loss_of(self.network(pairs, batch), torch.from_numpy(pairs.cognate[batch]).float()).backward()
             self._optimiser.step()
             self._optimiser.zero_grad()

@@ -123,6 +123,9 @@ def load_encoder(source: Pretrained) -> Encoder:
 
 
 def _load(kind: Any, folder: Path, **options: Any) -> Any:
+    from transformers import logging
+
+    logging.set_verbosity_error()  # it would list every weight of the decoder or pre-training head as unexpected
     model, loading = kind.from_pretrained(folder, output_loading_info=True, dtype=torch.float32, **options)
     # transformers would fill these with random numbers and go on.
     if missing := sorted(set(loading["missing_keys"]) - {"masked_spec_embed"}):

@@ -8,7 +8,7 @@ from safetensors import numpy as safetensors
 
 from phyloglot.formats.models import read_description, write_description
 from phyloglot.models.speech.weights import Pretrained, pin
-from phyloglot.storage import Location, key_of
+from phyloglot.storage import Location
 
 KIND = "speech"
 
@@ -22,10 +22,6 @@ class SpeechModel:
     weight: np.ndarray
     bias: np.ndarray
     trained_on: dict[str, list[int]]  # the windows that shaped a fine-tuned encoder, by audio file
-
-    @property
-    def key(self) -> str:
-        return key_of(self.labels, self.pretrained.revision, self.layer, self.weight)
 
     def encoder(self, folder: Location) -> Pretrained:
         return pin(str(folder / "encoder")) if self.fine_tune else self.pretrained
@@ -45,5 +41,5 @@ class SpeechModel:
 
 def read_speech_model(folder: Location) -> SpeechModel:
     described = read_description(folder, KIND)
-    head = safetensors.load((folder / "head.safetensors").read())
-    return SpeechModel(**described | head | {"pretrained": Pretrained(**described["pretrained"])})
+    described.update(safetensors.load((folder / "head.safetensors").read()))
+    return SpeechModel(pretrained=Pretrained(**described.pop("pretrained")), **described)

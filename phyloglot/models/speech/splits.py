@@ -27,7 +27,8 @@ def split_units(clips: list[Clip]) -> tuple[list[str], dict[str, str]]:
     by_language = defaultdict(list)
     for clip in clips:
         by_language[clip.language].append(clip)
-    units, kinds = {}, {}
+    units: dict[Clip, str] = {}
+    kinds = {}
     for language, own in by_language.items():
         speakers = {clip.speaker for clip in own}
         if len(speakers) > 1:
