@@ -186,14 +186,14 @@ class Work:
 
 
 class Output:
-    """A folder of results. It replaces and removes only files that it wrote and that nobody has edited."""
+    """A folder of results. It replaces and removes only files that its command wrote and that nobody has edited."""
 
-    def __init__(self, folder: StrPath | Location) -> None:
+    def __init__(self, folder: StrPath | Location, command: str) -> None:
         self.folder = Location.of(folder)
         if self.folder.is_file():
             raise InputError(f"{self.folder}: is a file; the output needs a folder")
         self.work = self.folder / PRIVATE
-        self._ledger = self.work / "written.json"
+        self._ledger = self.work / f"written-by-{command}.json"
         self._digests: dict[str, list[str]] = self._ledger.read_json() if self._ledger.is_file() else {}
         self._current: set[str] = set()
 
@@ -220,18 +220,22 @@ class Output:
             if name != "manifest.json" and not name.startswith("."):
                 self.write(f"{prefix}/{name}".lstrip("/"), source / name)
 
-    def remove_stale(self, kept: Sequence[str] = ()) -> None:
-        """Removes earlier results that this run did not write again, so that none passes for current.
-
-        The `kept` folders are earlier results that this run took as input.
-        """
-        for name in set(self._digests) - self._current:
+    def remove(self, *names: str) -> None:
+        for name in set(names) & set(self._digests):
             target = self.folder / name
-            if any(target.uri.startswith(f"{folder}/") for folder in kept):
-                continue
             if target.is_file() and target.digest() in self._digests[name]:
                 target.delete()
             while (target := target.parent) != self.folder and not target.files():
                 target.delete()
             del self._digests[name]
         self._ledger.write_json(self._digests)
+
+    def remove_stale(self, kept: Sequence[str] = ()) -> None:
+        """Removes earlier results that this run did not write again, so that none passes for current.
+
+        The `kept` folders are earlier results that this run took as input.
+        """
+        inputs = tuple(f"{folder}/" for folder in kept)
+        self.remove(
+            *(name for name in set(self._digests) - self._current if not str(self.folder / name).startswith(inputs))
+        )

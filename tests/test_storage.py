@@ -17,21 +17,22 @@ def test_work_is_done_only_with_its_manifest_and_whole_files(tmp_path):
 
 
 def test_output_replaces_its_own_files_and_no_others(tmp_path):
-    Output(tmp_path).write("a.csv", "first")
-    Output(tmp_path).write("a.csv", "second")
+    Output(tmp_path, "run").write("a.csv", "first")
+    Output(tmp_path, "run").write("a.csv", "second")
     assert (tmp_path / "a.csv").read_text() == "second"
     for name in ("a.csv", "mine.csv"):
         (tmp_path / name).write_text("typed in")
         with pytest.raises(InputError, match=name):
-            Output(tmp_path).write(name, "third")
+            Output(tmp_path, "run").write(name, "third")
         assert (tmp_path / name).read_text() == "typed in"
 
 
 def test_stale_results_go_but_edited_and_reused_ones_stay(tmp_path):
     for name in ("old/a", "edited", "model/b", "current"):
-        Output(tmp_path).write(name, "result")
+        Output(tmp_path, "run").write(name, "result")
+    Output(tmp_path, "tree").write("nj.nwk", "result")
     (tmp_path / "edited").write_text("notes")
-    output = Output(tmp_path)
+    output = Output(tmp_path, "run")
     output.write("current", "result")
     output.remove_stale(kept=[str(tmp_path / "model")])
-    assert {path.name for path in tmp_path.iterdir()} == {".phyloglot", "edited", "model", "current"}
+    assert {path.name for path in tmp_path.iterdir()} == {".phyloglot", "edited", "model", "current", "nj.nwk"}

@@ -36,7 +36,7 @@ class Speech:
         self._vectors = [vectors[own] for own in rows]
         # A language that the classifier never gets right would otherwise have no windows to draw.
         self._correct = [correct[own] if correct[own].any() else np.ones(len(own), bool) for own in rows]
-        self.basis = f"{sum(map(len, rows))} windows"
+        self.basis = f"{sum(map(len, rows)):,} windows"
         self.key = key_of(self.languages, self._units, self._correct, self._vectors, self._dimensions)
 
     @cached_property

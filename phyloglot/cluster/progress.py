@@ -1,5 +1,6 @@
 """One line for each stage: live on a terminal, plain in a log."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -36,3 +37,21 @@ def stage_line(console: Console, label: str) -> Iterator[Update]:
         say(console, f"{label} ...")
         yield update
     say(console, f"{label}: done in {time.monotonic() - started:.0f} s")
+
+
+@contextmanager
+def polling(update: Update, state: Callable[[], str]) -> Iterator[None]:
+    """Shows `state()` twice a second, while the block waits for something that cannot report by itself."""
+    ended = threading.Event()
+
+    def poll() -> None:
+        while not ended.wait(0.5):
+            update(state())
+
+    poller = threading.Thread(target=poll, daemon=True)
+    poller.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        poller.join()

@@ -3,23 +3,19 @@
 import os
 import secrets
 import shutil
-import signal
 import sys
 import tempfile
-import threading
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 from rich.console import Console
 
 from phyloglot.cluster.progress import Update, say, stage_line
 from phyloglot.errors import PhyloglotError
-from phyloglot.storage import Location, Output, StrPath
-
-T = TypeVar("T")
+from phyloglot.storage import Output
 
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -40,8 +36,8 @@ TOKEN = secrets.token_hex(32)  # Ray reads its token once in a process, so all i
 class Session:
     """A command's output folder, progress lines and Ray. Use it in a `with` block."""
 
-    def __init__(self, output: StrPath | Location, address: str | None = None) -> None:
-        self.output = Output(output)
+    def __init__(self, output: Output, address: str | None = None) -> None:
+        self.output = output
         self.scratch: Path | None = None  # set if this session started Ray
         self._address = address or os.environ.get("RAY_ADDRESS") or "local"
         self._exit = ExitStack()
@@ -144,29 +140,6 @@ class Session:
         with suppress(OSError):
             shutil.make_archive(str(logs / "ray-processes"), "gztar", scratch / "session_latest" / "logs")
         shutil.rmtree(scratch, ignore_errors=True)
-
-
-def fit_watched(fit: Callable[[], T], tick: Callable[[], None]) -> T:
-    """Calls a Train or Tune `fit`, and `tick` twice a second meanwhile. Ctrl-C stays an interruption."""
-    ended, handler = threading.Event(), signal.getsignal(signal.SIGINT)
-
-    def watch() -> None:
-        while not ended.wait(0.5):
-            tick()
-
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
-    try:
-        return fit()
-    except SystemExit as stop:
-        if stop.code:
-            raise
-        raise KeyboardInterrupt from None  # Ray Train answers Ctrl-C with a successful exit
-    finally:
-        ended.set()
-        watcher.join()
-        if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGINT, handler)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from typing import Any
 
 import ray.train
 import torch
-from ray.train.torch import TorchConfig, get_device
+from ray.train.torch import TorchConfig, TorchTrainer, get_device
 from ray.train.torch.config import _setup_torch_process_group, _TorchBackend
 
 from phyloglot.storage import Location
@@ -49,6 +49,11 @@ class RayWorker:
             return None
         with checkpoint.as_directory() as folder:
             return dict(torch.load(Path(folder, "state.pt"), map_location="cpu", weights_only=True))
+
+
+class Trainer(TorchTrainer):
+    def _register_sigint_handler(self, controller: Any) -> None:
+        """Leaves Ctrl-C alone. Ray's handler would turn it into a successful exit, and outlive the training."""
 
 
 @dataclass

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from phyloglot.cluster.session import Session, fit_watched
+from phyloglot.cluster.progress import polling
+from phyloglot.cluster.session import Session
 from phyloglot.storage import Work
 
 
@@ -16,14 +17,13 @@ def train(session: Session, label: str, work: Work, loop: Callable[[Any], None],
     progress = checkpoints / "progress.txt"
     with session.stage(label) as update:
         import ray.train
-        from ray.train.torch import TorchTrainer
 
-        from phyloglot.cluster.torch_workers import FileRendezvous, RayWorker
+        from phyloglot.cluster.torch_workers import FileRendezvous, RayWorker, Trainer
 
         gpus = session.resource("GPU") if heavy else 0
         cores = max(1, *(int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]))
         backend = "nccl" if gpus else "gloo"
-        trainer = TorchTrainer(
+        trainer = Trainer(
             lambda: loop(RayWorker(progress, 1 if gpus else cores)),
             torch_config=FileRendezvous(backend, f"file://{session.scratch}") if session.scratch else None,
             scaling_config=ray.train.ScalingConfig(
@@ -33,5 +33,6 @@ def train(session: Session, label: str, work: Work, loop: Callable[[Any], None],
                 name="run", storage_path=str(checkpoints), checkpoint_config=ray.train.CheckpointConfig(num_to_keep=1)
             ),
         )
-        fit_watched(trainer.fit, lambda: update(progress.read().decode() if progress.is_file() else "starting"))
+        with polling(update, lambda: progress.read().decode() if progress.is_file() else "starting"):
+            trainer.fit()
     checkpoints.delete()

@@ -4,7 +4,8 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from phyloglot.cluster.session import Session, fit_watched
+from phyloglot.cluster.progress import polling
+from phyloglot.cluster.session import Session
 from phyloglot.errors import PhyloglotError
 from phyloglot.storage import Location, Work
 
@@ -80,7 +81,8 @@ def search(
             ),
             run_config=ray.tune.RunConfig(name="search", storage_path=str(scratch), callbacks=[standings], verbose=0),
         )
-        results = fit_watched(tuner.fit, lambda: update(f"{sum(standings.ended)} of {len(configs)} trials"))
+        with polling(update, lambda: f"{sum(standings.ended)} of {len(configs)} trials"):
+            results = tuner.fit()
         if results.errors:
             raise results.errors[0]
         if not all(standings.ended):

@@ -1,5 +1,6 @@
 """Writes the simulated family as an ordinary study folder, and runs it."""
 
+import sys
 import tempfile
 from pathlib import Path
 
@@ -9,7 +10,6 @@ import skimage.data
 import soundfile
 from PIL import Image
 
-from phyloglot.cluster.session import Session
 from phyloglot.demo import family
 from phyloglot.demo.newscasts import Shot, render
 from phyloglot.demo.voices import RATE, Utterance, speak
@@ -40,15 +40,14 @@ cognates: {{keep_expert_sets: false, trials: 6}}
 
 def run_demo(output: StrPath, seed: int = 0, address: str | None = None) -> StudyResult:
     """Simulates a family into `output`/study, and runs that study into `output`."""
-    with Session(output) as session:
-        simulation = Work.keyed(session.output.work, "simulation", 1, seed)
-        if not simulation.done:
-            session.say("Simulating a language family ...")
-            with tempfile.TemporaryDirectory() as scratch:
-                write_study(Path(scratch), seed)
-                simulation.folder.write_folder(Location(scratch))
-            simulation.finish()
-    study = Output(session.output.folder / "study")
+    study = Output(Location.of(output) / "study", "demo")
+    simulation = Work.keyed(study.work, "simulation", 1, seed)
+    if not simulation.done:
+        print("Simulating a language family ...", file=sys.stderr)
+        with tempfile.TemporaryDirectory() as scratch:
+            write_study(Path(scratch), seed)
+            simulation.folder.write_folder(Location(scratch))
+        simulation.finish()
     study.copy(simulation.folder)
     return run(str(study.folder / "study.yaml"), output, address=address)
 

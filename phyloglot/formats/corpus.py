@@ -68,7 +68,7 @@ class Corpus:
         for recording in self.recordings:
             recorded[recording.language].append(recording)
         for window in self.windows:
-            spoken[window.language].append(window.speaker)
+            spoken[window.language].append(window.speaker.casefold())
         return [
             {
                 "language": language,

@@ -1,5 +1,6 @@
 """Tables of typological features, and their groups."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -8,19 +9,21 @@ import numpy as np
 
 from phyloglot.errors import InputError
 from phyloglot.formats.languages import name_key
-from phyloglot.formats.tables import header_key, read_table
+from phyloglot.formats.tables import NO_VALUE, header_key, read_table
 from phyloglot.storage import Location
 
-MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "null"}
 SAME_STATE = {
     **dict.fromkeys(("+", "yes", "true", "1.0", "1,0"), "1"),
-    **dict.fromkeys(("-", "−", "–", "no", "false", "0.0", "0,0"), "0"),
+    **dict.fromkeys(("-", "−", "–", "—", "no", "false", "0.0", "0,0"), "0"),
 }
-LANGUAGE_HEADERS = {"language", "languages", "name", "languagename", "doculect", "taxon", "languageid"}
-# Columns that describe a language. Counted as features they would pull every distance the same way.
-DESCRIPTIONS = LANGUAGE_HEADERS | {
-    *("id", "glottocode", "iso", "isocode", "iso6393", "family", "subgroup", "region", "macroarea"),
-    *("latitude", "longitude", "note", "notes", "comment", "comments", "source", "description"),
+LANGUAGE_HEADERS = ("language", "languages", "languagename", "doculect", "variety", "dialect", "taxon", "languageid")
+FEATURE_HEADERS = ("feature", "features", "featureid", "parameter", "character")
+# Counted as features, these would bring the known classification or the map into the tree.
+DESCRIPTIONS = {
+    *LANGUAGE_HEADERS,
+    *("name", "id", "no", "glottocode", "iso", "isocode", "iso6393", "family", "branch", "subgroup", "group", "region"),
+    *("macroarea", "latitude", "longitude", "lat", "lon", "speakers", "category", "description", "total", "sum"),
+    *("note", "notes", "comment", "comments", "remarks", "source", "sources", "reference", "references"),
 }
 
 
@@ -29,52 +32,88 @@ class FeatureTable:
     languages: list[str]
     features: list[str]
     states: np.ndarray  # language x feature; each state is a category number, and -1 is missing
+    notes: list[str]
 
 
 def read_features(source: Location, known_languages: Collection[str] = ()) -> FeatureTable:
     """Reads a language x feature table, or its transpose where the header or the `known_languages` show it."""
-    table = read_table(source)
+    table = read_table(source, corners=(*LANGUAGE_HEADERS, *FEATURE_HEADERS))
     keys = [header_key(cell) for cell in table.header]
-    if {"value", "parameterid"} <= set(keys) or {"value", "feature"} <= set(keys):
+    if "value" in keys and {"parameterid", *FEATURE_HEADERS} & set(keys):
         raise InputError(f"{source}: has one value a row. Give one language a row and one feature a column.")
-    first = next((place for place, key in enumerate(keys) if key in LANGUAGE_HEADERS), 0)
-    kept = [place for place, key in enumerate(keys) if place != first and key not in DESCRIPTIONS]
-    for number, cells in table.rows:
+    first = next((keys.index(key) for key in (*LANGUAGE_HEADERS, *FEATURE_HEADERS, "name") if key in keys), 0)
+    # Beside Lat, Long is a place and not a vowel length.
+    described = DESCRIPTIONS | ({"long"} if "lat" in keys else set())
+    ignored = [place for place, cell in enumerate(table.header) if keys[place] in described or cell == "#"]
+    kept = [place for place, cell in enumerate(table.header) if cell and place not in (first, *ignored)]
+    rows = [(number, cells) for number, cells in table.rows if header_key(cells[first]) not in ("total", "sum")]
+    for number, cells in rows:
         if not cells[first]:
-            raise table.error(number, "has no name in its first column")
-        if unnamed := [place + 1 for place in kept if cells[place] and not table.header[place]]:
+            raise table.error(number, f"has no name in column {first + 1}")
+        if unnamed := [place + 1 for place in range(first + 1, len(cells)) if cells[place] and not table.header[place]]:
             raise table.error(number, f"column {unnamed[0]} has a value but no header")
-    kept = [place for place in kept if table.header[place]]
-    languages, features = [cells[first] for _, cells in table.rows], [table.header[place] for place in kept]
-    values = np.array([[cells[place].casefold() for place in kept] for _, cells in table.rows], dtype=object)
+    if not (kept and rows):
+        raise InputError(f"{source}: has no features")
+    languages, features = [cells[first] for _, cells in rows], [table.header[place] for place in kept]
+    written = np.array([[cells[place].casefold() for place in kept] for _, cells in rows], dtype=object)
     known = set(map(name_key, known_languages))
     in_header, in_rows = (len(known & set(map(name_key, names))) for names in (features, languages))
-    if in_header > in_rows or keys[first] in ("feature", "features", "featureid", "parameter"):
-        languages, features, values = features, languages, values.T
+    if in_header > in_rows or keys[first] in FEATURE_HEADERS:
+        languages, features, written = features, languages, written.T
     for kind, names in (("language", map(name_key, languages)), ("feature", features)):
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
             raise InputError(f"{source}: the {kind} {repeated[0]!r} appears twice")
-    if not features:
-        raise InputError(f"{source}: has no feature columns")
-    spelled = {SAME_STATE.get(value, value): value for value in set(values.flat)}
-    if "0" in values and "-" in values and "+" not in values:
-        raise InputError(f"{source}: has both 0 and '-', so '-' may mean absent or unknown. Write 0 or ? for it.")
-    numbers = {state: number for number, state in enumerate(sorted(spelled))}
-    states = [[-1 if value in MISSING else numbers[SAME_STATE.get(value, value)] for value in row] for row in values]
-    return FeatureTable(languages, features, np.array(states, dtype=np.int32))
+
+    states, worded = _states(source, written, languages, features)
+    skipped = [table.header[place] for place in ignored if place != first] + ["totals"] * (len(rows) < len(table.rows))
+    notes = {"not read as features": skipped, "read as features whose states are words": worded}
+    return FeatureTable(
+        languages, features, states, [f"{source.name}: {what}: {', '.join(own)}." for what, own in notes.items() if own]
+    )
 
 
-def read_groups(source: Location, features: list[str]) -> dict[str, list[int]]:
-    """The positions of each group's features. Groups may overlap, and may name features that the table lacks."""
+def _states(
+    source: Location, written: np.ndarray, languages: list[str], features: list[str]
+) -> tuple[np.ndarray, list[str]]:
+    """The state numbers, and the features that stand out from a table of numbers by having words."""
+    spellings = set(written.flat)
+    if "0" in spellings and "+" not in spellings and (dashes := spellings & set("-−–—")):
+        raise InputError(f"{source}: has both 0 and {min(dashes)}, which may mean absent or unknown. Write 0 or ?.")
+    state_of = {text: None if re.fullmatch(NO_VALUE, text) else SAME_STATE.get(text, text) for text in spellings}
+    worded = []
+    for feature, column in zip(features, written.T, strict=True):
+        coded = [state_of[text] or "" for text in column]
+        words = [row for row, state in enumerate(coded) if state and not state.isdecimal()]
+        if words and 2 * len(words) <= sum(map(bool, coded)):
+            raise InputError(
+                f"{source}: {languages[words[0]]} has {column[words[0]]!r} for {feature}, unlike the other "
+                "languages' values. Write one of theirs, or ? if it is unknown."
+            )
+        worded += [feature] * bool(words)
+    numbers = {state: number for number, state in enumerate(sorted(filter(None, set(state_of.values()))))}
+    states = np.array([[numbers.get(state_of[text] or "", -1) for text in row] for row in written], dtype=np.int32)
+    if all(len(set(column) - {-1}) < 2 for column in states.T):
+        raise InputError(
+            f"{source}: no feature differs between its languages. An empty cell is unknown; write 0 for absent."
+        )
+    return states, worded if 2 * len(worded) < len(features) else []
+
+
+def read_groups(source: Location, features: list[str]) -> tuple[dict[str, list[int]], list[str]]:
+    """The positions of each group's features, and a note on those that the table lacks. Groups may overlap."""
     columns = {"feature": ("feature",), "group": ("group",)}
-    table = read_table(source, columns)
-    places = {feature: place for place, feature in enumerate(features)}
+    exact = {feature: place for place, feature in enumerate(features)}
+    loose = {name_key(feature): place for feature, place in exact.items()}
     groups: dict[str, set[int]] = {}
     spellings: dict[str, str] = {}
-    for _, record in table.records(columns):
-        if record["feature"] in places and record["group"]:
-            group = spellings.setdefault(name_key(record["group"]), record["group"])
-            groups.setdefault(group, set()).add(places[record["feature"]])
+    unmatched = []
+    for _, record in read_table(source, columns).records(columns):
+        place = exact.get(record["feature"], loose.get(name_key(record["feature"])))
+        if place is None:
+            unmatched.append(record["feature"])
+        elif record["group"]:
+            groups.setdefault(spellings.setdefault(name_key(record["group"]), record["group"]), set()).add(place)
     if not groups:
         raise InputError(f"{source}: names none of its table's features, such as {features[0]!r}")
-    return {group: sorted(members) for group, members in sorted(groups.items())}
+    notes = [f"{source.name}: not in its feature table: {', '.join(dict.fromkeys(unmatched))}."] if unmatched else []
+    return {group: sorted(members) for group, members in sorted(groups.items())}, notes

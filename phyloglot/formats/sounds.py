@@ -30,10 +30,10 @@ _LETTER = re.compile("|".join(map(re.escape, sorted(_SPELLING, key=len, reverse=
 
 
 def guess_transcription(forms: Iterable[str]) -> Transcription:
-    """ASJP if the forms are ASCII and some use its digits or capitals as sounds. Tone digits have 1 and 2 as well."""
+    """ASJP if the forms are ASCII and use its digits as sounds, and not as tones, or its vowel E inside words."""
     forms = list(forms)
-    telling = sum(bool(re.search(r"[34578]|[a-z][ESZCTNGXL]", form)) for form in forms)
-    foreign = sum(not form.isascii() or bool(re.search("[12]", form)) for form in forms)
+    telling = sum(bool(re.search(r"[34578]|[a-z]E", form)) for form in forms)
+    foreign = sum(not form.isascii() or bool(re.search(r"[1269]|55|3[45]|[45]4", form)) for form in forms)
     return "asjp" if telling > 0.02 * len(forms) > foreign else "ipa"
 
 
@@ -42,7 +42,7 @@ def sound_classes(form: str, transcription: Transcription, unknown: Counter[str]
     if transcription == "asjp":
         # A tilde or dollar sign joins two or three symbols into one sound, whose second part is often a glide.
         form = re.sub(r"(?<=[^ieE3auo])[wyh]~", "", form)
-        unknown.update(letter for letter in form if letter.isalnum() and letter not in ALPHABET)
+        unknown.update(letter for letter in form if (letter.isalnum() or letter == "'") and letter not in ALPHABET)
         return "".join(letter for letter in form if letter in ALPHABET)
     form = re.sub("[\u0361\u035c]", "", unicodedata.normalize("NFD", form).lower())
     if segmented:

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from phyloglot.errors import InputError
 from phyloglot.formats.tables import read_table
-from phyloglot.storage import Location
+from phyloglot.storage import PRIVATE, Location
 
 REQUIRED = {"path": ("path", "file"), "language": ("language",)}
 # Anything else is tried, so that a recording with an odd ending is read or reported, never passed over.
@@ -31,10 +31,17 @@ def read_sources(source: Location) -> list[Source]:
 
 def _from_folder(folder: Location) -> list[Source]:
     found = []
-    for name in folder.files():
+    names = folder.files()
+    results = tuple({name.partition(f"/{PRIVATE}/")[0] + "/" for name in names if f"/{PRIVATE}/" in name})
+    for name in names:
         parts = PurePosixPath(name).parts
         hidden = any(part.startswith((".", "__MACOSX")) for part in parts)
-        if hidden or (folder / name).suffix in STRAYS or name.upper() in ("README", "LICENSE"):
+        if (
+            hidden
+            or name.startswith(results)
+            or (folder / name).suffix in STRAYS
+            or name.upper() in ("README", "LICENSE")
+        ):
             continue
         if len(parts) == 1:
             raise InputError(f"{folder / name}: has no language. Put it in a folder named after its language.")

@@ -149,7 +149,7 @@ def read_study(source: Location) -> Study:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{source}{line}: {error.problem}") from None
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{source}: is not YAML: {error}") from None
     if not isinstance(given, dict):
         raise InputError(f"{source}: should hold settings, such as `wordlist: words.tsv`")

@@ -10,6 +10,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from phyloglot.errors import InputError
@@ -20,6 +21,8 @@ Columns = Mapping[str, Sequence[str]]
 
 # What a spreadsheet would run as a formula. A plain file name that starts with a dash stays usable as a path.
 FORMULA = r"'*(?:[=@+]|-(?![^(|!]*\.\w+$))"
+# How a value that is not known is typed, or left behind by a spreadsheet; in lower case.
+NO_VALUE = r"|\?+|n\.?/?a\.?|nan|null|unknown|#n/a|#[\w/]+[!?]"
 # Text that must not gain an escape: a lone sign is no formula.
 SIGNS = ("+", "-")
 
@@ -66,11 +69,16 @@ def read_text(source: Location) -> str:
         raise InputError(f"{source}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
 
 
-def read_table(source: Location, required: Columns | None = None) -> Table:
-    """Reads the one table in a file. The header is the first row with the `required` columns."""
+def read_table(source: Location, required: Columns | None = None, corners: Sequence[str] = ()) -> Table:
+    """Reads the one table in a file.
+
+    The header is the first row with the `required` columns, else with one of `corners`, else the first full row.
+    """
     required = required or {}
     grids = _sheets(source) if source.suffix in (".xlsx", ".xlsm") else _delimited(source)
-    starts = {name: start for name, rows in grids.items() if (start := _header_index(rows, required)) is not None}
+    starts = {
+        name: start for name, rows in grids.items() if (start := _header_index(rows, required, corners)) is not None
+    }
     if not starts:
         wanted = "; ".join(f"{role} ({' or '.join(names[:3])})" for role, names in required.items())
         raise InputError(f"{source}: found no header row" + (f" with the columns {wanted}" if wanted else ""))
@@ -78,7 +86,7 @@ def read_table(source: Location, required: Columns | None = None) -> Table:
         raise InputError(f"{source}: the sheets {', '.join(starts)} all fit. Keep one of them in the file.")
     [(name, start)] = starts.items()
     (_, header), *body = grids[name][start:]
-    if len(header) + 1 == _usual_width(body) and all(len(cells) > len(header) for _, cells in body) and not required:
+    if not required and not set(corners) & set(map(header_key, header)) and _usual_width(body) == len(header) + 1:
         header = ["", *header]  # R writes no header above row names
     table = Table(source, header, [])
     for number, cells in body:
@@ -124,24 +132,15 @@ def _usual_width(rows: list[Row]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def _header_index(rows: list[Row], required: Columns) -> int | None:
+def _header_index(rows: list[Row], required: Columns, corners: Sequence[str]) -> int | None:
+    filled = [(i, cells) for i, (_, cells) in enumerate(rows) if len(cells) > 1 and not cells[0].startswith("# ")]
+    wanted = [set(map(header_key, names)) for names in required.values() or [corners]]
+    named = (i for i, cells in filled if all(names.intersection(map(header_key, cells)) for names in wanted))
     width = _usual_width(rows)
-    for index, (_, cells) in enumerate(rows):
-        if required:
-            keys = set(map(header_key, cells))
-            fits = all(keys & set(map(header_key, names)) for names in required.values())
-        else:
-            # A row that is one cell short is R's header, unless a real header follows it.
-            wide = len(cells) >= width or (len(cells) == width - 1 and not _names_columns(rows[index + 1 :]))
-            fits = wide and 2 * sum(map(bool, cells)) > len(cells) > 1 and not cells[0].startswith("# ")
-        if fits:
-            return index
-    return None
-
-
-def _names_columns(rows: list[Row]) -> bool:
-    """True if none of the first row's values comes again below it."""
-    return bool(rows) and not set(rows[0][1][1:]) & {cell for _, cells in rows[1:] for cell in cells[1:]}
+    # An empty corner shows the header too. Otherwise it may be one cell short, as R writes it.
+    cornerless = (i for i, cells in filled[:3] if not cells[0] and len(cells) >= width and all(cells[1:]))
+    full = (i for i, cells in filled if len(cells) >= width - 1 and 2 * sum(map(bool, cells)) > len(cells))
+    return next(named if required else chain(named, cornerless, full), None)
 
 
 def _delimited(source: Location) -> dict[str, list[Row]]:

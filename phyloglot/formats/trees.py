@@ -13,6 +13,8 @@ from phyloglot.formats.tables import read_text
 from phyloglot.storage import Location
 
 Clade = frozenset[str]
+# A comment, a branch length or white space, all of which are dropped; or a name.
+NEWICK_TOKEN = r"\[[^\]]*\]|:\s*[-+.\deE]*|\s+|(?P<quoted>'(?:[^']|'')*'(?=\s*[(),:;\[]))|(?P<name>[^(),:;\[\r\n]+)"
 
 
 @dataclass(frozen=True)
@@ -84,21 +86,30 @@ def _quoted(name: str) -> str:
 def read_tree(source: Location) -> Tree:
     """Reads a reference tree. Its inner labels name its groups."""
     text = read_text(source).strip()
+    names: list[str] = []
+
+    def set_aside(token: re.Match[str]) -> str:
+        """Typed names hold spaces and apostrophes, which the parser refuses outside quotes."""
+        if token["name"]:
+            names.append(token["name"].strip())
+        elif token["quoted"]:
+            names.append(token["quoted"][1:-1].replace("''", "'"))
+        return f"n{len(names) - 1}" if token["name"] or token["quoted"] else ""
+
+    bare = re.sub(NEWICK_TOKEN, set_aside, text)
+    if not bare.startswith("(") or bare.count("(") != bare.count(")"):
+        raise InputError(f"{source}: is not a Newick tree: its round brackets do not enclose it in pairs")
     try:
-        if not text.startswith(("(", "[")):
-            raise ValueError("it does not start with a bracket")
-        # An apostrophe inside an unquoted name is a letter of that name.
-        text = re.sub(r"'(?:[^']|'')*'(?=\s*[(),:;\[])|(?<=[^\s(),'])(')", lambda m: "\0" if m[1] else m[0], text)
-        roots = newick.loads(
-            re.sub(r"(?<=[(,])([^'(),:;\[\n]+)", lambda m: m[1].strip().replace(" ", "_"), text), strip_comments=True
-        )
+        roots = newick.loads(bare)
+        if not all(re.fullmatch(r"(n\d+)?", node.name or "") for root in roots for node in root.walk()):
+            raise ValueError("a comma is missing")
     except (ValueError, AssertionError, IndexError) as error:
         raise InputError(f"{source}: is not a Newick tree: {error}") from None
     if len(roots) != 1:
         raise InputError(f"{source}: holds {len(roots)} trees, not one")
 
     def name(node: newick.Node) -> str:
-        return str(node.unquoted_name or "").replace("\0", "'")
+        return names[int(node.name[1:])] if node.name else ""
 
     tips = [name(tip) for tip in roots[0].get_leaves()]
     if faulty := [key for key, count in Counter(map(name_key, tips)).items() if count > 1 or not key]:

@@ -9,12 +9,12 @@ from typing import Any
 from phyloglot.errors import InputError
 from phyloglot.formats.languages import CODE_COLUMNS, name_key
 from phyloglot.formats.sounds import Transcription, guess_transcription, sound_classes
-from phyloglot.formats.tables import read_table
+from phyloglot.formats.tables import NO_VALUE, read_table
 from phyloglot.storage import Location, key_of
 
 REQUIRED = {
     "language": ("language", "doculect", "language_id", "language_name", "taxon"),
-    "concept": ("concept", "gloss", "parameter_id", "meaning"),
+    "concept": ("concept", "parameter_id", "gloss", "meaning"),
     "form": ("form", "ipa", "transcription", "word", "value", "counterpart", "tokens", "segments"),
 }
 OPTIONAL = {
@@ -67,7 +67,9 @@ def read_wordlist(source: Location, transcription: Transcription | None = None) 
     else:
         table = read_table(source, REQUIRED)
         records = [(f"row {n}", r | {"id": r["id"] or str(n)}) for n, r in table.records(REQUIRED | OPTIONAL)]
-    transcription = transcription or guess_transcription(record["form"] for _, record in records)
+    notes = []
+    if not transcription and (transcription := guess_transcription(r["form"] for _, r in records)) == "asjp":
+        notes.append(f"{source.name}: read as ASJP, by its symbols. If it is not, set the transcription to ipa.")
     words: dict[str, Word] = {}
     codes, skipped = {}, []
     unknown: Counter[str] = Counter()
@@ -92,7 +94,9 @@ def read_wordlist(source: Location, transcription: Transcription | None = None) 
             words[word_id] = Word(word_id, language, concept, form, sounds, _cognate_sets(record["sets"]))
     if not words:
         raise InputError(f"{source}: no row has a language, a concept and a form in IPA, ASJP or Latin letters")
-    notes = []
+    labels = Counter(label for word in words.values() for label in word.sets)
+    if (odd := [label for label in labels if not label.isdecimal()]) and len(odd) < 0.1 * len(labels):
+        notes.append(f"{source.name}: read as cognate sets, though the others are numbers: {', '.join(odd)}.")
     if skipped:
         notes.append(f"{source.name}: left out for want of a language, concept or readable form: {', '.join(skipped)}.")
     if unknown:
@@ -103,14 +107,20 @@ def read_wordlist(source: Location, transcription: Transcription | None = None) 
 
 def _synonyms(cell: str) -> list[str]:
     """`lima, rima (hand)` is two forms. A bracket inside a word holds an optional sound, and stays."""
+    if cell.casefold() == "n/a" or re.fullmatch(r"#[A-Z/0]+[!?]?", cell):
+        return []
     uncommented = re.sub(r"\s+(\([^)]*\)|\[[^\]]*\]|\{[^}]*\})(?=$|[\s,;/])", "", cell)
     return [form.strip() for form in re.split(r"[,;/]|\s~\s", uncommented)]
 
 
 def _cognate_sets(cell: str) -> tuple[str, ...]:
     """Reads `1, 42` and `some:A/L`. A doubtful `3?` is no judgement; LingPy writes 0 for none and -3 for a loan."""
-    labels = (label.strip().lstrip("-").removesuffix(".0") for label in re.split("[,;/]", cell.rpartition(":")[2]))
-    return tuple(sorted({label for label in labels if label not in ("", "0", "NA", "N/A") and "?" not in label}))
+    if re.fullmatch(NO_VALUE, cell.casefold()):
+        return ()
+    plain = re.sub(r"\(.*?\)|\[.*?\]", "", cell.rpartition(":")[2]).strip()
+    parts = plain.split() if re.fullmatch(r"[\d\s]+", plain) else re.split("[,;/]", plain)
+    labels = (part.strip().lstrip("-–—").removesuffix(".0") for part in parts)
+    return tuple(sorted({label for label in labels if label not in ("", "0") and "?" not in label}))
 
 
 def _cldf_records(source: Location) -> list[Record]:
@@ -152,7 +162,7 @@ def _dataset_records(metadata: Path) -> list[Record]:
     for row in rows("CognateTable", "formReference", "cognatesetReference"):
         if row.get("Doubt") not in (True, "true"):
             # The separators of a typed cell mean nothing inside a CLDF id, and neither does a 0.
-            sets[row["formReference"]].append(re.sub(r"[,;/:?]|^(?=0$|-)", "_", str(row["cognatesetReference"])))
+            sets[row["formReference"]].append(re.sub(r"[,;/:?(\[\s]|^(?=0$|-)", "_", str(row["cognatesetReference"])))
     forms = rows(
         "FormTable", "id", "languageReference", "parameterReference", "form", "segments", "cognatesetReference"
     )

@@ -1,5 +1,6 @@
 """The stages as single commands."""
 
+import sys
 from typing import Any
 
 from phyloglot.analysis.trees import Phylogeny, count_splits, midpoint_rooted
@@ -27,7 +28,7 @@ from phyloglot.storage import Location, Output, StrPath
 def ingest(source: StrPath, output: StrPath, address: str | None = None) -> Corpus:
     """Turns a folder or manifest of recordings into a corpus."""
     sources = named_sources(Location.of(source), Roster())
-    with Session(output, address) as session:
+    with Session(Output(output, "ingest"), address) as session:
         return build_corpus(session, sources, session.output.folder)
 
 
@@ -41,7 +42,7 @@ def speech_train(
 ) -> dict[str, Any]:
     """Trains a language classifier, and returns its scores."""
     settings = validated(SpeechSettings, {"encoder": encoder, "fine_tune": fine_tune})
-    with Session(output, address) as session:
+    with Session(Output(output, "speech-train"), address) as session:
         return _publish_model(
             session.output, speech.train_classifier(session, read_corpus(Location.of(corpus)), settings, seed)
         )
@@ -49,7 +50,7 @@ def speech_train(
 
 def speech_embed(model: StrPath, corpus: StrPath, output: StrPath, address: str | None = None) -> speech.SpeechVectors:
     """Writes a vector for each window of speech that did not shape the model's encoder."""
-    with Session(output, address) as session:
+    with Session(Output(output, "speech-embed"), address) as session:
         embedded = speech.embed(session, read_corpus(Location.of(corpus)), Location.of(model))
         for name, content in embedded.files().items():
             session.output.write(name, content)
@@ -68,7 +69,7 @@ def cognates_train(
     """Trains a cognate detector, after searching `trials` designs if there are any. Returns its scores."""
     settings = validated(CognateSettings, {"arch": arch, "trials": trials, "transcription": transcription})
     sources = [Location.of(path) for path in (wordlists if isinstance(wordlists, list) else [wordlists])]
-    with Session(output, address) as session:
+    with Session(Output(output, "cognates-train"), address) as session:
         lists = [read_wordlist(source, settings.transcription) for source in sources]
         for note in (note for wordlist in lists for note in wordlist.notes):
             session.say(note)
@@ -81,7 +82,7 @@ def cognates_detect(
     wordlist: StrPath, output: StrPath, model: StrPath, transcription: Transcription | None = None
 ) -> WordList:
     """Puts every word in a cognate set. Coded words keep theirs."""
-    given, out = read_wordlist(Location.of(wordlist), transcription), Output(output)
+    given, out = read_wordlist(Location.of(wordlist), transcription), Output(output, "cognates-detect")
     found = cognates.detect(out.work, given, Location.of(model), keep_expert=True)
     out.write("cognates.csv", cognates.sets_csv(given, found, keep_expert=True))
     return found
@@ -101,14 +102,20 @@ def tree(
     validated(AnalysisSettings, {"bootstrap": bootstrap})
     if bool(groups) != bool(group):
         raise InputError("Give both the groups file and the name of a group in it, or neither.")
-    features, by_name = read_feature_source(validated(FeatureSource, {"table": table, "groups": groups}), Roster())
+    roster = Roster()
+    features, by_name = read_feature_source(validated(FeatureSource, {"table": table, "groups": groups}), roster)
+    for note in roster.notes:
+        print(note, file=sys.stderr)
     if group:
         if not (chosen := [name for name in by_name if name_key(name) == name_key(group)]):
             raise InputError(f"{groups}: has no group {group!r}. It has {', '.join(by_name)}.")
         if lost := sorted(set(features.languages) - set(by_name[chosen[0]].languages)):
             raise InputError(f"{table}: too few features of {group!r} are coded for {', '.join(lost)}")
         features = by_name[chosen[0]]
-    phylogeny, out = Phylogeny.of(features, count_splits(features, range(bootstrap), seed), bootstrap), Output(output)
+    phylogeny, out = (
+        Phylogeny.of(features, count_splits(features, range(bootstrap), seed), bootstrap),
+        Output(output, "tree"),
+    )
     for name, content in (phylogeny.files() | {"tree.svg": draw_tree(midpoint_rooted(phylogeny.tree))}).items():
         out.write(name, content)
     return phylogeny

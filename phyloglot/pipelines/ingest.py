@@ -20,7 +20,7 @@ def build_corpus(session: Session, sources: list[Source], folder: Location) -> C
     for row in map_items(session, "Ingesting recordings", RecordingJob, (folder,), longest_first):
         errors[row["path"]] = row["error"]
 
-    output = Output(folder)
+    output = Output(folder, "ingest")
     recordings = []
     kept: dict[Work, Source] = {}
     for source in sources:

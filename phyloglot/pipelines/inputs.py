@@ -73,6 +73,8 @@ def read_inputs(study: Study) -> Inputs:
         elif study.corpus:
             corpus = read_corpus(study.corpus)
             inputs.corpus = corpus.renamed(roster.match(study.corpus, corpus.languages, merge=True))
+        if len(spoken := inputs.languages.get("speech", [])) == 1:
+            raise InputError(f"{study.recordings or study.corpus}: a study needs two languages, not only {spoken[0]}")
     for kind, model in (("speech", study.speech.model), ("cognates", study.cognates.model)):
         if model:
             with noting_faults():
@@ -100,7 +102,8 @@ def read_feature_source(source: FeatureSource, roster: Roster) -> tuple[Features
         )
     features = Features.of(table, roster.match(source.table, table.languages))
     features.require_overlap(source.table)
-    groups = read_groups(source.groups, table.features) if source.groups else {}
+    groups, notes = read_groups(source.groups, table.features) if source.groups else ({}, [])
+    roster.notes += table.notes + notes
     return features, {name: features.group(members) for name, members in groups.items()}
 
 

@@ -16,7 +16,7 @@ from phyloglot.errors import InputError, PhyloglotError
 from phyloglot.formats.corpus import Corpus, read_windows
 from phyloglot.formats.languages import name_key
 from phyloglot.formats.study import FineTuning, SpeechSettings
-from phyloglot.formats.tables import to_csv
+from phyloglot.formats.tables import read_table, to_csv
 from phyloglot.models.speech.folder import SpeechModel, read_speech_model
 from phyloglot.models.speech.splits import FOLDS, Clip, assign_folds, hold_out, split_units
 from phyloglot.models.speech.weights import Pretrained, pin
@@ -120,9 +120,12 @@ class _Training:
         (self.work / "metrics.json").write_json(metrics)
         clips = (self.clips[number] for number in tested)
         rows = (
-            (c.recording, c.start, c.language, c.speaker, self.names[p]) for c, p in zip(clips, predicted, strict=True)
+            (c.recording, c.start, c.language, c.speaker, self.names[p], c.audio)
+            for c, p in zip(clips, predicted, strict=True)
         )
-        (self.work / "predictions.csv").write(to_csv(["recording", "start", "language", "speaker", "predicted"], rows))
+        (self.work / "predictions.csv").write(
+            to_csv(["recording", "start", "language", "speaker", "predicted", "audio"], rows)
+        )
         self.work.finish()
 
 
@@ -149,8 +152,14 @@ def embed(session: Session, corpus: Corpus, folder: Location) -> SpeechVectors:
     if not clips:
         raise InputError(f"{corpus.folder}: every window was used to fine-tune {folder}")
     encoded = Encoded(session, corpus.folder, clips, model.encoder(folder))
-    named = [name_key(model.labels[label]) for label in model.predict(encoded.read(model.layer - 1))]
-    correct = np.array([name == name_key(clip.language) for name, clip in zip(named, clips, strict=True)])
+    # The head has learned its own training windows by heart, so their held-out answers count.
+    columns = {name: [name] for name in ("audio", "start", "predicted")}
+    tested = read_table(folder / "predictions.csv", columns).records(columns)
+    held_out = {(row["audio"], int(row["start"])): row["predicted"] for _, row in tested}
+    answers = zip(clips, model.predict(encoded.read(model.layer - 1)), strict=True)
+    correct = np.array(
+        [name_key(held_out.get((c.audio, c.start), model.labels[a])) == name_key(c.language) for c, a in answers]
+    )
     return SpeechVectors(clips, encoded.read(-1), correct)
 
 

@@ -22,7 +22,7 @@ from phyloglot.pipelines.inputs import Inputs, read_inputs
 from phyloglot.pipelines.phylogeny import analyse
 from phyloglot.report.findings import Findings, Words
 from phyloglot.report.page import render_page, tree_figure
-from phyloglot.storage import Location, StrPath
+from phyloglot.storage import Location, Output, StrPath
 
 Stage = Literal["ingest", "speech", "cognates", "trees", "report"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
@@ -44,8 +44,9 @@ def run(study: StrPath, output: StrPath, until: Stage = "report", address: str |
     inputs = read_inputs(settings)
     if "speech" in inputs.languages and "speech" in wanted and not settings.speech.model:
         pin(settings.speech.encoder)  # a wrong name should not wait for hours of ingestion
-    with Session(output, address) as session:
+    with Session(Output(output, "run"), address) as session:
         out = session.output
+        out.remove("report.html", "run.json")  # they must not outlive the results that they describe
         findings = Findings(settings, list(inputs.roster.table), inputs.reference, inputs.languages, inputs.notes)
         for note in findings.gaps + findings.notes:
             session.say(note)
@@ -60,13 +61,13 @@ def run(study: StrPath, output: StrPath, until: Stage = "report", address: str |
         if "trees" in wanted:
             _trees(session, evidence | inputs.tables, inputs, findings)
     skipped = findings.corpus.failed if findings.corpus and inputs.sources else []
-    if "report" not in wanted:
-        return StudyResult(str(out.folder), skipped)
-    record = {"versions": {name: version(name) for name in RECORDED_VERSIONS}, "study": settings.model_dump()}
-    out.write("run.json", json.dumps(record, indent=1, ensure_ascii=False) + "\n")
-    report = out.write("report.html", render_page(findings))
+    path = out.folder
+    if "report" in wanted:
+        record = {"versions": {name: version(name) for name in RECORDED_VERSIONS}, "study": settings.model_dump()}
+        out.write("run.json", json.dumps(record, indent=1, ensure_ascii=False) + "\n")
+        path = out.write("report.html", render_page(findings))
     out.remove_stale(kept=[str(model) for model in (settings.speech.model, settings.cognates.model) if model])
-    return StudyResult(str(report), skipped)
+    return StudyResult(str(path), skipped)
 
 
 def check(study: StrPath) -> list[str]:

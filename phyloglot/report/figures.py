@@ -67,7 +67,9 @@ def draw_tree(
         for clade, children in below.items():
             for child in children:
                 plain.append([(x[clade], y[clade]), (x[clade], y[child]), (x[child], y[child])])
-                if among and split_of(child, among) in confirmed:
+                # Languages outside `among` can make a chain of branches give one split; the last is marked.
+                chained = any(lower & among == child & among for lower in below[child])
+                if among and not chained and split_of(child, among) in confirmed:
                     marked.append(plain[-1][1:])
             small = {"xy": (x[clade], y[clade]), "textcoords": "offset points", "size": 7, "color": INK}
             if clade in tree.support:

@@ -116,12 +116,15 @@ class Findings:
         """For each group of the reference and each tree: its support there, "no", "open", or None if untestable."""
         if not (reference := self.reference):
             return []
+        clades = reference.clades
         names = {members & reference.languages: name for name, members in self.subgroups.items()} | reference.labels
         shared = {name: phylogeny.tree.languages & reference.languages for name, phylogeny in self.trees.items()}
         splits = {name: self.trees[name].tree.splits(languages) for name, languages in shared.items()}
 
         def verdict(clade: Clade, name: str) -> float | str | None:
-            if not (split := split_of(clade, shared[name])):
+            split, present = split_of(clade, shared[name]), clade & shared[name]
+            # Without any of its sisters, a group cannot be told from the larger one that holds it.
+            if not split or any(clade < other and other & shared[name] == present for other in clades):
                 return None
             return splits[name].get(split, "no" if contradicted(split, splits[name], shared[name]) else "open")
 
@@ -131,5 +134,5 @@ class Findings:
                 "members": sorted(clade),
                 "verdicts": [verdict(clade, name) for name in self.trees],
             }
-            for clade in reference.clades
+            for clade in clades
         ]

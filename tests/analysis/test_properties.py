@@ -108,7 +108,7 @@ def test_speech_distances_follow_languages_and_not_louder_differences_between_vo
     rng = np.random.default_rng(0)
     family = rng.normal(size=(2, 30))[[0, 0, 0, 1, 1, 1]] + 0.4 * rng.normal(size=(6, 30))
     speakers = np.repeat(np.arange(30), 20)
-    voices = 10 * rng.normal(size=(30, 3)) @ rng.normal(size=(3, 30))
+    voices = np.pad(30 * rng.normal(size=(30, 3)) @ rng.normal(size=(3, 15)), [(0, 0), (0, 15)])
     vectors = family[speakers // 5] + voices[speakers] + rng.normal(size=(600, 30))
     speech = Speech(vectors, ["ABCDEF"[s // 5] for s in speakers], list(map(str, speakers)), np.ones(600, bool), 5)
     split, plain_means = frozenset("DEF"), vectors.reshape(6, 100, 30).mean(axis=1)

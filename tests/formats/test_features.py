@@ -16,6 +16,9 @@ EXPECTED = [[0, 1 / 2, 2 / 3], [1 / 2, 0, 1], [2 / 3, 1, 0]]
         ",f,g,order\nA,+,-,SOV\nB,+,,VSO\nC,-,-,SVO\n",
         "f,g,order\nA,TRUE,FALSE,SOV\nB,TRUE,NA,VSO\nC,FALSE,FALSE,SVO\n",
         "ID,Language,Glottocode,f,g,order\n1,A,a,1,0,SOV\n2,B,b,1,?,VSO\n3,C,c,0,0,SVO\n",
+        "No.,Variety,Branch,Lat,Long,f,g,order\n1,A,x,1,2,1,0,SOV\n2,B,x,3,4,1,unknown,VSO\n3,C,y,5,6,0,0,SVO\n,Total,,,,2,0,3\n",
+        "Category,Feature,A,B,C\nx,f,1,1,0\nx,g,0,#DIV/0!,0\ny,order,SOV,VSO,SVO\n",
+        "order,case,f\nA,OSV,tri,1\nB,VSO,,1\nC,SVO,tri,0\n",
         "feature,A,B,C\nf,1,1,0\ng,0,?,0\norder,SOV,VSO,SVO\n",
     ],
 )
@@ -33,6 +36,9 @@ def test_known_names_show_a_transposed_table(saved):
         ("language,f,g\nA,1,0\na,0,1\n", "'a' appears twice"),
         ("language,f,f\nA,1,0\nB,0,1\n", "'f' appears twice"),
         ("language,f,g\nA,1,-\nB,0,1\n", "absent or unknown"),
+        ("language,p,t\nA,+,\nB,+,+\n", "write 0 for absent"),
+        ("language,p,t\nA,1,0\nB,1?,1\n", "B has '1\\?' for p"),
+        ("language,p,t\nA,1,0,Li 2004,p. 3\nB,1,1,Li 2001,p. 4\n", "row 2: has 5 cells"),
         ("Language_ID,Parameter_ID,Value\nA,f,1\n", "one value a row"),
     ],
 )
@@ -42,4 +48,5 @@ def test_faults(saved, content, message):
 
 
 def test_groups_overlap(saved):
-    assert read_groups(saved("feature,group\nf,x\nf,y\ng,X\nh,z\n"), ["f", "g"]) == {"x": [0, 1], "y": [0]}
+    groups, [note] = read_groups(saved("feature,group\nf,x\nf,y\nG,X\nh,z\n"), ["f", "g"])
+    assert groups == {"x": [0, 1], "y": [0]} and note.endswith("not in its feature table: h.")

@@ -32,7 +32,7 @@ def cells(table):
     ],
 )
 def test_a_table_as_people_save_it(saved, content):
-    assert cells(read_table(saved(content))) == CELLS
+    assert cells(read_table(saved(content), corners=["language"])) == CELLS
 
 
 def test_faults_name_their_row(saved):

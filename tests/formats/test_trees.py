@@ -4,7 +4,7 @@ import pytest
 from phyloglot.errors import InputError
 from phyloglot.formats.trees import Tree, read_tree
 
-NAMES = ["Hla'alua", "阿美語", "=a<b>&c", "Old Norse (west): x", "plain_name", "a,b;c"]
+NAMES = ["Hla'alua", "阿美語", "=a<b>&c", "Old Norse (west): x", "plain_name", "a, b;c"]
 
 
 def test_newick_opens_in_dendropy_and_reads_back(saved):
@@ -18,8 +18,8 @@ def test_newick_opens_in_dendropy_and_reads_back(saved):
 
 
 def test_a_typed_tree(saved):
-    tree = read_tree(saved("(\n  (Hla'alua, Old Norse)Odd_pair ,\r\n (C,D)0.9:1,E);", "tree.nwk"))
-    assert tree.languages == {"Hla'alua", "Old_Norse", "C", "D", "E"}
+    tree = read_tree(saved("(\n  (Hla'alua, \n Old Norse)Odd pair ,\r\n (C,D)0.9:1,E);", "tree.nwk"))
+    assert tree.languages == {"Hla'alua", "Old Norse", "C", "D", "E"}
     assert list(tree.labels.values()) == ["Odd pair"]
 
 

@@ -28,7 +28,7 @@ def test_one_word_in_several_transcriptions(forms, sounds):
 
 def test_asjp_is_told_from_ipa_and_tone_digits():
     assert guess_transcription(["mag3", "bEli", "fut"]) == "asjp"
-    assert guess_transcription(["ma35", "ni21", "ta55"]) == guess_transcription(["Lima", "mata"]) == "ipa"
+    assert guess_transcription(["pja55", "tsi33", "Nga35"]) == guess_transcription(["Lima", "maTa"]) == "ipa"
 
 
 def test_untidy_list(saved):
@@ -69,3 +69,12 @@ def test_every_published_list_gives_pairs_of_both_kinds(shared):
         for path in (shared / "wordlists").glob(pattern):
             concepts = coded(list(read_wordlist(Location.of(path)).by_concept().values()))
             assert 0.01 < pairs_of(concepts, []).cognate.mean() < 0.95, path
+
+
+@pytest.mark.parametrize(
+    ("cell", "sets"),
+    [*((mark, ()) for mark in ("n/a", "#N/A", "nan", "—", "#DIV/0!")), ("1 42", ("1", "42")), ("1 (loan)", ("1",))],
+)
+def test_marks_for_no_judgement_are_no_set(saved, cell, sets):
+    [word] = read_wordlist(saved(f"language,concept,form,cogid\nA,x,ta,{cell}\nB,x,n/a,1\n")).words
+    assert word.sets == sets

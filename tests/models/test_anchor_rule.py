@@ -65,3 +65,17 @@ def test_two_titled_anchors():
 
 def test_no_card_means_no_anchor():
     assert watched((face(0), STUDIO, "Harvest festival opens today"), (face(0), STUDIO, "記者 王小明")) == ([], [])
+
+
+@pytest.mark.parametrize("headline", ["Taitung Will Host Games", "縣長主持會議"])
+def test_a_title_inside_a_headline_makes_no_anchor(headline):
+    anchor = face(0), STUDIO
+    assert watched((*anchor, "Ada Brook"), (*anchor, "Harvest festival opens"), (face(1), STUDIO, headline)) == (
+        ["Ada Brook"],
+        [1],
+    )
+
+
+def test_a_clip_of_one_story():
+    shots = [(face(0), STUDIO, "Ada Brook")] + [(face(0), STUDIO, "Harvest festival opens")] * 12
+    assert watched(*shots)[1] == list(range(1, 13))

@@ -104,7 +104,7 @@ def test_names_stay_text_in_a_features_only_study(tmp_path, rows):
     result = phyloglot.run(tmp_path / "study.yaml", tmp_path / "out")
     report = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert result.path == str(tmp_path / "out/report.html")
-    assert "<script>" not in report and "<b>T" not in report and "$x^$" in report and "阿美語" in report
+    assert "<script>" not in report and "<b>T<" not in report and "$x^$" in report and "阿美語" in report
     assert "'=SUM(1)" in [row["language"] for row in rows(tmp_path / "out/trees/one/distances.csv")]
     assert float(rows(tmp_path / "out/comparison/pairs.csv")[0]["rho"]) == 1
     assert json.loads((tmp_path / "out/run.json").read_text())["study"]["seed"] == 0

@@ -83,6 +83,8 @@ def test_the_word_tree_comes_from_the_network(demo, rows):
 def test_the_classifier_is_far_above_chance_on_unseen_voices(demo, rows):
     scores = json.loads((demo.folder / "speech/model/metrics.json").read_text())
     predictions = rows(demo.folder / "speech/model/predictions.csv")
+    correct = [row["correct"] == "true" for row in rows(demo.folder / "speech/vectors/windows.csv")]
+    assert correct == [row["language"] == row["predicted"] for row in predictions]
     assert set(scores["split_by"].values()) == {"speaker"}
     assert len(predictions) == sum(row["anchor"] == "true" for row in rows(demo.folder / "corpus/windows.csv"))
     assert (

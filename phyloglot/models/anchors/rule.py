@@ -12,7 +12,8 @@ from phyloglot.models.anchors.captions import Line
 from phyloglot.models.anchors.watching import Sample, same_scene
 
 HAN = "\u3400-\u9fff"
-ANCHOR_TITLE = re.compile(r"主播|主持人?|\b(news ?)?(anchor|presenter|reader|host)\b", re.IGNORECASE)
+_TITLE = r"(?:新聞|族語)?(?:主播|主持人)|\b(?:news ?)?(?:anchor|presenter|reader|host)\b"
+ANCHOR_TITLE = re.compile(rf"^\W*(?:{_TITLE})|(?:{_TITLE})\W*$", re.IGNORECASE)  # inside a line it is just a word
 OTHER_TITLE = re.compile(r"記者|记者|來賓|\b(reporter|correspondent|guest)\b", re.IGNORECASE)
 SHORTEST_HEADLINE = 12  # in Latin letters; a Chinese character counts for two
 FIXTURE = 0.9  # text in this share of the samples is part of the programme's frame
@@ -65,13 +66,14 @@ def _among(text: str, texts: list[str]) -> bool:
 
 
 def _fixtures(samples: list[Sample]) -> list[str]:
-    """Logos and programme titles."""
+    """Logos and programme titles: text that is nearly always there, and stays while other text is shown."""
     texts = Counter(line.text for sample in samples for line in sample.lines)
     read = sum(sample.face is not None for sample in samples)
     common = [text for text, _ in texts.most_common(5)]
     lasting = [text for text in common if sum(n for t, n in texts.items() if _among(t, [text])) >= FIXTURE * read]
-    # Where nothing else is ever shown, what stays is the one card or headline of a short clip.
-    return lasting if any(_length(text) > 3 and not _among(text, lasting) for text in texts) else []
+    shown = ([line.text for line in sample.lines] for sample in samples)
+    busy = [lines for lines in shown if any(_length(text) > 3 and not _among(text, lasting) for text in lines)]
+    return [text for text in lasting if 2 * sum(_among(text, lines) for lines in busy) > len(busy)]
 
 
 def _name_in(text: str) -> str:

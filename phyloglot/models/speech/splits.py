@@ -30,7 +30,7 @@ def split_units(clips: list[Clip]) -> tuple[list[str], dict[str, str]]:
     units: dict[Clip, str] = {}
     kinds = {}
     for language, own in by_language.items():
-        speakers = {clip.speaker for clip in own}
+        speakers = {clip.speaker.casefold() for clip in own}
         if len(speakers) > 1:
             kinds[language] = "recording" if "" in speakers else "speaker"
             units |= {clip: f"speaker {clip.speaker.casefold()}" if clip.speaker else clip.audio for clip in own}
