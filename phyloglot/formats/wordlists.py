@@ -68,7 +68,8 @@ def read_wordlist(source: Location, transcription: Transcription | None = None) 
         table = read_table(source, REQUIRED)
         records = [(f"row {n}", r | {"id": r["id"] or str(n)}) for n, r in table.records(REQUIRED | OPTIONAL)]
     notes = []
-    if not transcription and (transcription := guess_transcription(r["form"] for _, r in records)) == "asjp":
+    guessed, transcription = not transcription, transcription or guess_transcription(r["form"] for _, r in records)
+    if guessed and transcription == "asjp":
         notes.append(f"{source.name}: read as ASJP, by its symbols. If it is not, set the transcription to ipa.")
     words: dict[str, Word] = {}
     codes, skipped = {}, []
