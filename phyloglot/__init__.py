@@ -7,7 +7,15 @@ from phyloglot.errors import InputError, PhyloglotError
 
 if TYPE_CHECKING:
     from phyloglot.demo.study import run_demo
-    from phyloglot.pipelines.commands import cognates_detect, cognates_train, ingest, speech_embed, speech_train, tree
+    from phyloglot.pipelines.commands import (
+        cognates_detect,
+        cognates_train,
+        export,
+        ingest,
+        speech_embed,
+        speech_train,
+        tree,
+    )
     from phyloglot.pipelines.study import check, run
 
 __all__ = [
@@ -16,6 +24,7 @@ __all__ = [
     "check",
     "cognates_detect",
     "cognates_train",
+    "export",
     "ingest",
     "run",
     "run_demo",

@@ -24,6 +24,10 @@ Arch = Annotated[
     Literal["char", "char+langs", "phonetic", "phonetic+langs"] | None,
     typer.Option(help="The network. A +langs one works only on the languages that it was trained on."),
 ]
+Region = Annotated[
+    tuple[float, float, float, float] | None,
+    typer.Option(metavar="LEFT TOP RIGHT BOTTOM", help="Where to look, in shares of the picture."),
+]
 Transcription = Annotated[Literal["ipa", "asjp"] | None, typer.Option(help="By default, what the symbols show.")]
 
 
@@ -62,13 +66,35 @@ def check(study: str) -> None:
 
 
 @app.command()
-def ingest(source: str, output: Output, address: Address = None) -> None:
-    """Turn a folder or manifest of recordings into a corpus."""
-    corpus = phyloglot.ingest(source, output, address)
+def ingest(
+    source: str,
+    output: Output,
+    anchor: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="An anchor's name. Repeat it for each.")
+    ] = None,
+    photos: Annotated[str | None, typer.Option(metavar="DIR", help="A photo of each anchor, named after them.")] = None,
+    headline: Annotated[bool, typer.Option(help="Whether a window needs a headline.")] = True,
+    headline_region: Region = None,
+    name_region: Region = None,
+    programme: Annotated[str | None, typer.Option(help="Its number or name, where a file holds several.")] = None,
+    ocr: Annotated[Literal["rapidocr", "easyocr"], typer.Option(help="The OCR engine.")] = "rapidocr",
+    address: Address = None,
+) -> None:
+    """Turn a folder or manifest of recordings, or a Common Voice release, into a corpus."""
+    shown = {"headline": headline, "headline_region": headline_region, "name_region": name_region}
+    corpus = phyloglot.ingest(
+        source, output, address, anchors=anchor, photos=photos, programme=programme, ocr=ocr, **shown
+    )
     for recording in corpus.recordings:
         if recording.message and recording.status == "ok":
             print(f"{recording.recording} {recording.message}", file=sys.stderr)
     _finish(str(corpus.folder), corpus.failed)
+
+
+@app.command()
+def export(corpus: str, output: Output) -> None:
+    """Write a corpus's speech as clips in the Hugging Face audiofolder layout."""
+    print(f"Wrote {phyloglot.export(corpus, output)} clips")
 
 
 @app.command()

@@ -6,13 +6,14 @@ import os
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import xxhash
 from pyarrow import fs
 
 from phyloglot.errors import InputError
@@ -101,7 +102,7 @@ class Location:
 
     def digest(self) -> str:
         with self.open() as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+            return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
     def write(self, content: "bytes | str | Location") -> None:
         """Writes the whole file or none of it."""
@@ -130,16 +131,18 @@ class Location:
         elif self.is_file():
             self._fs.delete_file(self._path)
 
+    def fetched(self, scratch: Path) -> Path:
+        """A path on this machine, for libraries that need one. A remote file or folder is copied into `scratch`."""
+        if self.is_local:
+            return Path(self.uri)
+        copy = Location(str(scratch)) / self.name
+        (copy.write_folder if self.is_folder() else copy.write)(self)
+        return Path(copy.uri)
+
     @contextmanager
     def local(self) -> Iterator[Path]:
-        """A path on this machine, for libraries that need one. Remote files are fetched once."""
-        if self.is_local:
-            yield Path(self.uri)
-            return
         with tempfile.TemporaryDirectory() as scratch:
-            copy = Location(scratch) / self.name
-            (copy.write_folder if self.is_folder() else copy.write)(self)
-            yield Path(copy.uri)
+            yield self.fetched(Path(scratch))
 
 
 def key_of(*inputs: Any) -> str:
@@ -185,6 +188,9 @@ class Work:
         (self / "manifest.json").write_json({"files": sizes, "result": result})
 
 
+Content = bytes | str | Location
+
+
 class Output:
     """A folder of results. It replaces and removes only files that its command wrote and that nobody has edited."""
 
@@ -197,28 +203,33 @@ class Output:
         self._digests: dict[str, list[str]] = self._ledger.read_json() if self._ledger.is_file() else {}
         self._current: set[str] = set()
 
-    def write(self, name: str, content: bytes | str | Location) -> Location:
-        target = self.folder / name
-        content = content.encode() if isinstance(content, str) else content
-        digest = content.digest() if isinstance(content, Location) else hashlib.sha256(content).hexdigest()[:32]
-        present = target.digest() if target.is_file() else None
-        if present not in (None, digest, *self._digests.get(name, [])):
-            raise InputError(
-                f"{target}: phyloglot did not write this file, or it has been edited since. "
-                "Move it or choose another output folder; finished work is kept."
-            )
-        self._current.add(name)
-        if present != digest:
-            # Both versions are recorded first, so that a kill during the write leaves a file we still own.
-            self._digests[name] = [digest, *filter(None, [present])]
+    def write(self, name: str, content: Content) -> Location:
+        self.write_all({name: content})
+        return self.folder / name
+
+    def write_all(self, files: Mapping[str, Content]) -> None:
+        changed = {}
+        for name, given in files.items():
+            target, content = self.folder / name, given.encode() if isinstance(given, str) else given
+            digest = content.digest() if isinstance(content, Location) else xxhash.xxh3_128_hexdigest(content)
+            present = target.digest() if target.is_file() else None
+            if present not in (None, digest, *self._digests.get(name, [])):
+                raise InputError(
+                    f"{target}: phyloglot did not write this file, or it has been edited since. "
+                    "Move it or choose another output folder; finished work is kept."
+                )
+            if present != digest:
+                # Both versions are recorded first, so that a kill during the write leaves a file we still own.
+                self._digests[name], changed[target] = [digest, *filter(None, [present])], content
+        self._current |= set(files)
+        if changed:
             self._ledger.write_json(self._digests)
+        for target, content in changed.items():
             target.write(content)
-        return target
 
     def copy(self, source: Location, prefix: str = "") -> None:
-        for name in source.files():
-            if name != "manifest.json" and not name.startswith("."):
-                self.write(f"{prefix}/{name}".lstrip("/"), source / name)
+        names = (name for name in source.files() if name != "manifest.json" and not name.startswith("."))
+        self.write_all({f"{prefix}/{name}".lstrip("/"): source / name for name in names})
 
     def remove(self, *names: str) -> None:
         for name in set(names) & set(self._digests):

@@ -126,6 +126,7 @@ class Session:
         (self.scratch / "ray_bootstrap_config.yaml").write_text("{}")
         home = {
             "HOME": str(self.scratch),
+            "EASYOCR_MODULE_PATH": os.environ.get("EASYOCR_MODULE_PATH") or str(Path.home() / ".EasyOCR"),
             "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache"),
         }
         self._exit.enter_context(_environment({"RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN", TOKEN)}))

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -27,7 +27,8 @@ class Recording:
     audio: str  # a path inside the corpus that holds the hash of the original file; empty if nothing was kept
     status: Literal["ok", "failed"]
     message: str
-    kind: str  # audio or video
+    anchors: str = ""  # their speaker ids, joined by |
+    pictures: str = ""  # for a newscast, the folder inside the corpus with its anchors' portraits and sampled windows
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,10 @@ class Window:
     anchor: bool  # whether the window counts as speech in the recording's language
     sound: bool
     face: bool
+    face_distance: float | None
     headline: str
+    doubt: str
+    corrected: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ class Corpus:
 
     @property
     def languages(self) -> list[str]:
-        return sorted({recording.language for recording in self.recordings})
+        return sorted({r.language for r in self.recordings} | {w.language for w in self.windows if w.anchor})
 
     def renamed(self, names: dict[str, str]) -> "Corpus":
         recordings = [replace(r, language=names[r.language]) for r in self.recordings]
@@ -63,7 +67,7 @@ class Corpus:
         return Corpus(self.folder, recordings, windows)
 
     def summary(self) -> list[dict[str, Any]]:
-        """For each language: what was recorded, how much of it is usable speech, and by how many speakers."""
+        """The paper's Table 1: what was recorded, how much of it is usable speech, and by how many speakers."""
         recorded, spoken = defaultdict(list), defaultdict(list)
         for recording in self.recordings:
             recorded[recording.language].append(recording)
@@ -73,21 +77,27 @@ class Corpus:
             {
                 "language": language,
                 "recordings": sum(bool(r.audio) for r in recorded[language]),
-                "newscasts": sum(bool(r.audio) and r.kind == "video" for r in recorded[language]),
-                "minutes": sum(r.seconds for r in recorded[language]) / 60,
-                "speech_minutes": len(spoken[language]) * WINDOW_SECONDS / 60,
-                "speakers": len(set(spoken[language]) - {""}),
+                "newscasts": sum(bool(r.pictures) for r in recorded[language]),
+                "hours": sum(r.seconds for r in recorded[language]) / 3600,
+                "anchor_minutes": len(spoken[language]) * WINDOW_SECONDS / 60,
+                "anchors": len(set(spoken[language]) - {""}),
             }
             for language in self.languages
         ]
 
-    def write(self, output: Output) -> None:
-        for name, kind, rows in (("recordings", Recording, self.recordings), ("windows", Window, self.windows)):
-            output.write(f"{name}.csv", to_csv([field.name for field in fields(kind)], map(astuple, rows)))
-        output.write("corpus.json", json.dumps({"format": FORMAT, "sample_rate": SAMPLE_RATE}) + "\n")
+
+def write_corpus(corpus: Corpus, output: Output) -> None:
+    for name, kind, rows in (("recordings", Recording, corpus.recordings), ("windows", Window, corpus.windows)):
+        output.write(
+            f"{name}.csv", to_csv([field.name for field in fields(kind)], (vars(row).values() for row in rows))
+        )
+    summary = corpus.summary()
+    output.write("summary.csv", to_csv(list(summary[0]), (row.values() for row in summary)))
+    output.write("corpus.json", json.dumps({"format": FORMAT, "sample_rate": SAMPLE_RATE}) + "\n")
 
 
-def read_corpus(folder: Location) -> Corpus:
+def read_stored(folder: Location) -> Corpus:
+    """As it was written; `corrections.read_corpus` adds the corrections made since."""
     if not (folder / "corpus.json").is_file():
         raise InputError(f"{folder}: is not a corpus. Make one with `phyloglot ingest`.")
     if (folder / "corpus.json").read_json()["format"] > FORMAT:
@@ -103,9 +113,14 @@ def read_corpus(folder: Location) -> Corpus:
 
 
 def _read_rows(source: Location, kind: Any) -> list[Any]:
-    readers: dict[Any, Any] = {int: int, float: float, bool: lambda text: {"true": True, "false": False}[text.lower()]}
+    readers: dict[Any, Any] = {
+        int: int,
+        float: float,
+        float | None: lambda text: float(text) if text else None,
+        bool: lambda text: {"true": True, "false": False}[text.lower()],
+    }
     columns = {field.name: [field.name] for field in fields(kind)}
-    table = read_table(source, columns)
+    table = read_table(source, columns, may_be_empty=True)
     rows = []
     for number, record in table.records(columns):
         try:

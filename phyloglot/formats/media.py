@@ -1,11 +1,14 @@
-"""Decodes recordings with FFmpeg, in subprocesses that can be timed out."""
+"""Decodes a recording in one pass of FFmpeg, whose command line repairs the timestamps of broadcasts."""
 
 import subprocess
 import tempfile
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Literal
 
 import av
 import ffmpeg
@@ -13,125 +16,127 @@ import imageio_ffmpeg
 import numpy as np
 
 from phyloglot.errors import InputError
-from phyloglot.formats.corpus import SAMPLE_RATE
+from phyloglot.formats import streams as probing
+from phyloglot.formats.corpus import SAMPLE_RATE, WINDOW_SECONDS
 
 PICTURE_HEIGHT = 540
-LONGEST_GAP = 2.5  # seconds between sampled pictures, so that every window has at least two
-PATIENCE = 120  # seconds without progress, after which a decoder counts as hung
-# Playlists and concat files are absent: decoding reads the given file and nothing else.
-READ_ONE_FILE = {
-    "protocol_whitelist": "file",
-    "format_whitelist": "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dv,eac3,flac,flv,matroska,mov,mp3,mpeg,mpegts,mxf,"
-    "nistsphere,ogg,rm,w64,wav,wtv,wv",
-}
-# Cheapest first. Each of the first two silently yields too few pictures from some streams.
-DECODING_MODES: tuple[dict[str, str], ...] = ({"discard:v": "nokey"}, {"skip_frame:v": "nokey"}, {})
+CLOSE_WATCH = 300  # seconds in which a short name card must not be missed
+SLACK = 0.01  # seconds; rounding must not put a window's first picture in the window before
+# Cheapest first. The first finds nothing in field pictures, the second misses open GOPs, and both need keyframes.
+Mode = Literal["key packets", "keyframes", "all"]
+MODES: tuple[Mode, ...] = ("key packets", "keyframes", "all")
 
 
 @dataclass(frozen=True)
-class Streams:
-    audio: int
-    video: int | None
-    audio_delay: float  # how long after the picture the sound starts
+class Picture:
+    time: float
+    planes: np.ndarray  # YUV 4:2:0, the planes one above the other
+
+    @property
+    def window(self) -> int:
+        return int((self.time + SLACK) // WINDOW_SECONDS)
 
 
-def probe(path: Path) -> Streams:
-    """Finds a recording's main sound and picture."""
-    flags = av.stream.Disposition
-    try:
-        with av.open(f"file:{path}", options=READ_ONE_FILE, metadata_errors="replace") as media:
-            videos = [s for s in media.streams.video if not s.disposition & flags.attached_pic]
-            audios = [s for s in media.streams.audio if s.codec_context and s.codec_context.sample_rate]
-            if not audios:
-                raise InputError("has no sound")
-            if len(videos) > 1:
-                streams = ", ".join(str(stream.index) for stream in videos)
-                raise InputError(f"holds several programmes (picture streams {streams}). Save one to its own file.")
-            described = flags.visual_impaired | flags.comment | flags.descriptions
-            audio = min(audios, key=lambda s: (bool(s.disposition & described), not s.disposition & flags.default))
-            starts = [float((s.start_time or 0) * (s.time_base or 0)) for s in (audio, *videos)]
-            return Streams(audio.index, videos[0].index if videos else None, starts[0] - min(starts))
-    except av.FFmpegError:
-        raise InputError("is not a sound or video file" if path.stat().st_size else "is empty") from None
+def _wanted(seconds: str) -> str:
+    """An FFmpeg expression that picks a window's first and last pictures, and early in a recording one between.
 
-
-def _command(output: ffmpeg.Stream) -> list[str]:
-    return list(output.global_args("-nostdin", "-v", "error").compile(imageio_ffmpeg.get_ffmpeg_exe()))
-
-
-def decode_audio(path: Path, streams: Streams, target: Path) -> None:
-    """Writes 16 kHz mono FLAC, with silence where packets were lost.
-
-    Sound is decoded alone: beside the picture, a change of picture size would drop some of it.
+    The last is the first from 4 s on, or an earlier one if the gap to the one before says that no other will come.
     """
-    source = ffmpeg.input(f"file:{path}", **READ_ONE_FILE)[str(streams.audio)]
-    output = source.output(f"file:{target}", af="aresample=async=1", ac=1, ar=SAMPLE_RATE, sample_fmt="s16")
-    limit = PATIENCE + path.stat().st_size / 50_000
-    try:
-        ended = subprocess.run(_command(output), capture_output=True, timeout=limit)
-    except subprocess.TimeoutExpired:
-        raise InputError(f"FFmpeg did not decode its sound within {limit:.0f} s") from None
-    if ended.returncode:
-        raise InputError(f"FFmpeg could not decode its sound: {_last_line(ended.stderr, ended.returncode)}")
+    now, gap, into, slot, previous_slot, before = (f"ld({variable})" for variable in range(6))
+    steps = [
+        f"st(0,{seconds}+{SLACK})",
+        f"st(1,{now}-{before})",
+        f"st(5,{now})",
+        f"st(2,mod({now},{WINDOW_SECONDS}))",
+        f"st(3,1+3*floor({now}/{WINDOW_SECONDS})+if(gte({into}+max(1,{gap}),4.99),2,gte({into},2)*lt({now},{CLOSE_WATCH})))",
+        # The picture may lag a little behind the sound, so the very start is avoided where another picture is near.
+        f"if(eq({slot},{previous_slot})+lt({into},0.15)*lt({gap},0.7),0,st(4,{slot}))",
+    ]
+    return ";".join(steps)
 
 
-def sample_pictures(path: Path, streams: Streams, seconds: float) -> Iterator[tuple[float, np.ndarray]]:
-    """Yields about one RGB picture a second, with its time from the start of the sound."""
-    latest = -1e-6
-    for mode in DECODING_MODES:
-        try:
-            for time, picture in _pictures(path, streams, mode):
-                if mode and time - latest > LONGEST_GAP:
-                    break
-                if time > latest:
-                    latest = time
-                    yield time, picture
-        except InputError:
-            if not mode:
-                raise
-        if seconds - latest <= LONGEST_GAP:
-            return
+def _command(path: Path, streams: probing.Streams, mode: Mode, threads: int) -> list[str]:
+    skipping: dict[Mode, dict[str, str]] = {
+        "key packets": {
+            "bsf:v": f"noise=drop='not(if(key,{_wanted('pts*tb')}))'",
+            "skip_loop_filter:v": "all",
+        },
+        "keyframes": {"skip_frame:v": "nokey", "skip_loop_filter:v": "all"},
+        "all": {},
+    }
+    source = ffmpeg.input(f"file:{path}", **{"threads:v": threads}, **probing.READ_ONE_FILE, **skipping[mode])
+    # Sound and picture have a filter graph each. In one graph, a change of picture size would drop sound.
+    used = [source[str(streams.audio)]]
+    options: dict[str, Any] = {
+        "af": f"aformat=channel_layouts=mono,aresample={SAMPLE_RATE}:async=1,asetnsamples={SAMPLE_RATE // 5}:p=0",
+        "acodec": "pcm_s16le",
+    }
+    if streams.video is not None:
+        used.append(source[str(streams.video)])
+        scale = f"scale='4*round({PICTURE_HEIGHT}*dar/4)':{PICTURE_HEIGHT}:flags=area"
+        filters = scale if mode == "key packets" else f"select='{_wanted('t')}',{scale}"
+        options |= {"vf": filters, "vcodec": "rawvideo", "pix_fmt": "yuv420p", "fps_mode": "passthrough"}
+    output = ffmpeg.output(*used, "pipe:", f="nut", write_index=0, **options)
+    quiet = output.global_args("-nostdin", "-v", "error", "-filter_threads", "1")
+    return list(quiet.compile(imageio_ffmpeg.get_ffmpeg_exe()))
 
 
-def _pictures(path: Path, streams: Streams, mode: dict[str, str]) -> Iterator[tuple[float, np.ndarray]]:
-    source = ffmpeg.input(f"file:{path}", threads=1, **READ_ONE_FILE, **mode)
-    filters = (
-        "select='isnan(prev_selected_t)+gt(floor(t),floor(prev_selected_t))',"
-        f"scale='2*round({PICTURE_HEIGHT}*dar/2)':{PICTURE_HEIGHT}:flags=bilinear"
-    )
-    pictures = source[str(streams.video)].output(
-        "pipe:", f="nut", vcodec="rawvideo", pix_fmt="rgb24", vf=filters, fps_mode="passthrough"
-    )
-    # FFmpeg counts time from the first of the streams in use, so the sound must be in use.
-    sound = source[str(streams.audio)].output("-", f="null", acodec="copy")
-    with tempfile.TemporaryFile() as log:
-        command = _command(ffmpeg.merge_outputs(pictures, sound))
-        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log)
-        watchdog = _kill_later(process)
-        try:
-            with av.open(process.stdout, "r", format="nut") as piped:
-                for frame in piped.decode(video=0):
-                    watchdog.cancel()
-                    yield frame.time - streams.audio_delay, frame.to_ndarray()
-                    watchdog = _kill_later(process)
-            status = process.wait()
-        except av.FFmpegError:
-            status = process.poll() or 1
-        finally:
-            watchdog.cancel()
-            process.kill()
-            process.communicate()
+def decode(
+    path: Path, streams: probing.Streams, mode: Mode = "all", threads: int = 1
+) -> Generator[Picture | np.ndarray, None, None]:
+    """Yields two or three pictures a window, and 16 kHz mono sound with silence wherever the recording has none."""
+    written = 0
+    with _running(_command(path, streams, mode, threads)) as packets:
+        for packet in packets:
+            seconds = float(packet.pts * packet.time_base)
+            if packet.stream.type == "video":
+                yield Picture(seconds, np.frombuffer(packet, np.uint8).reshape(PICTURE_HEIGHT * 3 // 2, -1))
+                continue
+            samples, gap = np.frombuffer(packet, np.int16), round(seconds * SAMPLE_RATE) - written
+            if gap > SAMPLE_RATE // 20:
+                yield from (np.zeros(min(SAMPLE_RATE, left), np.int16) for left in range(gap, 0, -SAMPLE_RATE))
+                written += gap
+            elif gap < -SAMPLE_RATE // 20:
+                samples = samples[-gap:]
+            written += len(samples)
+            yield samples
+
+
+@contextmanager
+def _running(command: list[str]) -> Iterator[Iterator[Any]]:
+    """The packets that FFmpeg writes. It is killed if it stops writing them."""
+    ended, hung, latest = threading.Event(), threading.Event(), time.monotonic()
+
+    def watch() -> None:
+        while not ended.wait(0.5):
+            if time.monotonic() - latest > probing.PATIENCE:
+                hung.set()
+                process.kill()
+
+    def packets() -> Iterator[Any]:
+        nonlocal latest
+        # FFmpeg's exit status says why its output is cut short.
+        with suppress(av.FFmpegError), av.open(process.stdout, "r", format="nut", buffer_size=2**20) as piped:
+            for packet in piped.demux():
+                latest = time.monotonic()
+                if packet.size:
+                    yield packet
+        status = process.wait()
+        if hung.is_set():
+            raise probing.DecoderStopped(f"FFmpeg made no progress on it for {probing.PATIENCE} s")
+        if status < 0:
+            raise probing.DecoderStopped(f"FFmpeg crashed on it, with signal {-status}")
         if status:
             log.seek(0)
-            raise InputError(f"FFmpeg could not decode its picture: {_last_line(log.read(), status)}")
+            raise InputError(f"FFmpeg could not decode it: {log.readline().decode(errors='replace').strip()}")
 
-
-def _kill_later(process: subprocess.Popen[bytes]) -> threading.Timer:
-    timer = threading.Timer(PATIENCE, process.kill)
-    timer.daemon = True
-    timer.start()
-    return timer
-
-
-def _last_line(log: bytes, status: int) -> str:
-    return log.decode(errors="replace").strip().rpartition("\n")[2] or f"it ended with status {status}"
+    with (
+        tempfile.TemporaryFile() as log,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, bufsize=0, pipesize=2**20) as process,
+    ):
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            yield packets()
+        finally:
+            ended.set()
+            process.kill()

@@ -1,5 +1,6 @@
 """Lists the recordings in a folder or a manifest."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -18,10 +19,11 @@ STRAYS = {
 @dataclass(frozen=True)
 class Source:
     name: str  # the path from the folder or manifest
-    location: Location
+    files: tuple[Location, ...]
     language: str
     speaker: str  # as the manifest gives it
     subfolder: str = ""  # names the speaker of audio; for video it is more often a date or a programme
+    joined: bool = False  # the files are one speaker's short clips
 
 
 def read_sources(source: Location) -> list[Source]:
@@ -32,20 +34,24 @@ def read_sources(source: Location) -> list[Source]:
 def _from_folder(folder: Location) -> list[Source]:
     found = []
     names = folder.files()
-    results = tuple({name.partition(f"/{PRIVATE}/")[0] + "/" for name in names if f"/{PRIVATE}/" in name})
+    # Earlier results, and below, Common Voice releases.
+    apart = tuple({name.partition(f"/{PRIVATE}/")[0] + "/" for name in names if f"/{PRIVATE}/" in name})
+    for listing in (name for name in names if PurePosixPath(name).name == "validated.tsv"):
+        found += _from_common_voice(folder / listing, listing.removesuffix("validated.tsv"))
+        apart += (listing.removesuffix("validated.tsv"),)
     for name in names:
         parts = PurePosixPath(name).parts
         hidden = any(part.startswith((".", "__MACOSX")) for part in parts)
         if (
             hidden
-            or name.startswith(results)
+            or name.startswith(apart)
             or (folder / name).suffix in STRAYS
             or name.upper() in ("README", "LICENSE")
         ):
             continue
         if len(parts) == 1:
             raise InputError(f"{folder / name}: has no language. Put it in a folder named after its language.")
-        found.append(Source(name, folder / name, parts[0], "", parts[1] if len(parts) > 2 else ""))
+        found.append(Source(name, (folder / name,), parts[0], "", parts[1] if len(parts) > 2 else ""))
     if not found:
         raise InputError(f"{folder}: holds no recordings. They belong in LANGUAGE/ or LANGUAGE/SPEAKER/ folders.")
     return found
@@ -58,7 +64,19 @@ def _from_manifest(manifest: Location) -> list[Source]:
         if empty := [role for role in REQUIRED if not record[role]]:
             raise table.error(number, f"the {empty[0]} is empty")
         name = record["path"].replace("\\", "/")
-        source = Source(name, Location.of(name, manifest.parent), record["language"], record["speaker"])
+        source = Source(name, (Location.of(name, manifest.parent),), record["language"], record["speaker"])
         if found.setdefault(name, source) != source:
             raise table.error(number, f"{name} is listed above with another language or speaker")
     return list(found.values())
+
+
+def _from_common_voice(listing: Location, prefix: str) -> list[Source]:
+    """Each speaker's validated clips are one recording, since most clips are shorter than a window."""
+    columns = {"path": ("path",), "speaker": ("client_id",)}
+    clips = defaultdict(list)
+    for _, row in read_table(listing, columns, may_be_empty=True).records(columns | {"locale": ("locale",)}):
+        clips[row["locale"] or listing.parent.name, row["speaker"][:16]].append(listing.parent / "clips" / row["path"])
+    return [
+        Source(prefix + speaker, tuple(sorted(set(files))), locale, speaker, joined=True)
+        for (locale, speaker), files in clips.items()
+    ]

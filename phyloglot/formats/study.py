@@ -16,6 +16,8 @@ from phyloglot.storage import Location
 
 Architecture = Literal["char", "char+langs", "phonetic", "phonetic+langs"]
 Count = Annotated[int, Field(ge=1)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Region = tuple[Share, Share, Share, Share]  # left, top, right, bottom
 S = TypeVar("S", bound="Settings")
 
 
@@ -45,6 +47,32 @@ class Settings(BaseModel):
                 mend = f"Did you mean {near[0]!r}?" if near else f"The settings are {', '.join(cls.model_fields)}."
                 raise ValueError(f"{name!r} is not a setting. {mend}")
         return {name: value for name, value in given.items() if value is not None}
+
+
+class IngestSettings(Settings):
+    anchors: list[Annotated[str, Field(pattern=r"\w")]] = []
+    photos: Existing | None = None
+    headline: bool = True
+    headline_region: Region | None = None
+    name_region: Region | None = None
+    programme: str = ""
+    ocr: Literal["rapidocr", "easyocr"] = "rapidocr"
+    easyocr_languages: list[str] = ["ch_tra", "en"]
+
+    @property
+    def photo_files(self) -> list[Location]:
+        if not self.photos or self.photos.is_file():
+            return [self.photos] if self.photos else []
+        files = [self.photos / name for name in self.photos.files() if not name.startswith(".")]
+        return [file for file in files if file.suffix in (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")]
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        if any(box and (box[0] >= box[2] or box[1] >= box[3]) for box in (self.headline_region, self.name_region)):
+            raise ValueError("a region is [left, top, right, bottom], in shares of the picture")
+        if self.photos and not self.photo_files:
+            raise ValueError(f"{self.photos} holds no JPEG or PNG photos")
+        return self
 
 
 class FineTuning(Settings):
@@ -111,6 +139,7 @@ class Study(Settings):
     wordlist: Existing | None = None
     features: dict[str, FeatureSource] = {}
     reference_tree: Existing | None = None
+    ingest: IngestSettings = IngestSettings()
     speech: SpeechSettings = SpeechSettings()
     cognates: CognateSettings = CognateSettings()
     analysis: AnalysisSettings = AnalysisSettings()

@@ -69,7 +69,9 @@ def read_text(source: Location) -> str:
         raise InputError(f"{source}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
 
 
-def read_table(source: Location, required: Columns | None = None, corners: Sequence[str] = ()) -> Table:
+def read_table(
+    source: Location, required: Columns | None = None, corners: Sequence[str] = (), may_be_empty: bool = False
+) -> Table:
     """Reads the one table in a file.
 
     The header is the first row with the `required` columns, else with one of `corners`, else the first full row.
@@ -95,7 +97,7 @@ def read_table(source: Location, required: Columns | None = None, corners: Seque
         if len(cells) > len(header):
             raise table.error(number, f"has {len(cells)} cells, but the header has {len(header)}")
         table.rows.append((number, cells + [""] * (len(header) - len(cells))))
-    if not table.rows:
+    if not (table.rows or may_be_empty):
         raise InputError(f"{source}: has a header but no rows")
     return table
 

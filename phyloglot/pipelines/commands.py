@@ -6,7 +6,9 @@ from typing import Any
 from phyloglot.analysis.trees import Phylogeny, count_splits, midpoint_rooted
 from phyloglot.cluster.session import Session
 from phyloglot.errors import InputError
-from phyloglot.formats.corpus import Corpus, read_corpus
+from phyloglot.formats.audiofolder import export_clips
+from phyloglot.formats.corpus import Corpus
+from phyloglot.formats.corrections import read_corpus
 from phyloglot.formats.languages import Roster, name_key
 from phyloglot.formats.sounds import Transcription
 from phyloglot.formats.study import (
@@ -14,6 +16,7 @@ from phyloglot.formats.study import (
     Architecture,
     CognateSettings,
     FeatureSource,
+    IngestSettings,
     SpeechSettings,
     validated,
 )
@@ -25,11 +28,16 @@ from phyloglot.pipelines.inputs import named_sources, read_feature_source
 from phyloglot.storage import Location, Output, StrPath
 
 
-def ingest(source: StrPath, output: StrPath, address: str | None = None) -> Corpus:
-    """Turns a folder or manifest of recordings into a corpus."""
-    sources = named_sources(Location.of(source), Roster())
+def ingest(source: StrPath, output: StrPath, address: str | None = None, **settings: Any) -> Corpus:
+    """Turns a folder or manifest of recordings into a corpus. `settings` are those of a study's `ingest`."""
+    chosen, sources = validated(IngestSettings, settings), named_sources(Location.of(source), Roster())
     with Session(Output(output, "ingest"), address) as session:
-        return build_corpus(session, sources, session.output.folder)
+        return build_corpus(session, sources, session.output.folder, chosen)
+
+
+def export(corpus: StrPath, output: StrPath) -> int:
+    """Writes a corpus's speech as clips in the Hugging Face `audiofolder` layout. Returns how many."""
+    return export_clips(read_corpus(Location.of(corpus)), Output(output, "export"))
 
 
 def speech_train(

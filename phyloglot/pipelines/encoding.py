@@ -51,7 +51,7 @@ class Encoded:
             self._parts.append((work, own))
             if not work.done:
                 pending.append({"audio": str(corpus / audio), "starts": starts, "work": str(work.folder)})
-        map_items(session, "Encoding speech", _EncodingJob, (encoder,), pending, network=True)
+        map_items(session, "Encoding speech", _EncodingJob, (encoder,), pending)
 
     def read(self, layers: int | slice = slice(None)) -> np.ndarray:
         """Clip x layer x dimension, or clip x dimension for one layer, which is counted from 0."""

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from phyloglot.analysis.evidence import Features, Lexicon
 from phyloglot.analysis.trees import FEWEST_LANGUAGES
 from phyloglot.errors import InputError
-from phyloglot.formats.corpus import Corpus, read_corpus
+from phyloglot.formats.corpus import Corpus
+from phyloglot.formats.corrections import read_corpus
 from phyloglot.formats.features import read_features, read_groups
 from phyloglot.formats.languages import Roster, read_languages
 from phyloglot.formats.models import read_description

@@ -1,102 +1,146 @@
-"""What a worker does with one recording: decode it, watch it and judge its windows."""
+"""What workers do with one recording: decode and survey it, inspect its scenes, and judge its windows."""
 
 import tempfile
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import soundfile
 
 from phyloglot.errors import InputError
-from phyloglot.formats.corpus import SAMPLE_RATE, WINDOW_SAMPLES
-from phyloglot.storage import PRIVATE, Location, Work
+from phyloglot.formats.corpus import SAMPLE_RATE
+from phyloglot.formats.sources import Source
+from phyloglot.formats.streams import DecoderStopped, probe
+from phyloglot.formats.study import IngestSettings
+from phyloglot.storage import PRIVATE, Location, Work, key_of
 
 if TYPE_CHECKING:
-    from phyloglot.formats.media import Streams
     from phyloglot.models.anchors.watching import Watcher
 
-VERSION = 1
-SILENCE = 10 ** (-55 / 20)  # -55 dB of full scale
-LEAST_SOUND = 0.2  # the share of a window that must be above silence
+REVIEWED = 6  # windows of a recording that are doubtful, and as many again that are not
 
 
-def _receipt(corpus: Location, file: Location) -> Work:
-    """Knows a file by its path, size and time, so that it is hashed once."""
-    info = file.info()
-    return Work.keyed(corpus / PRIVATE, "seen", str(file), info.size, info.mtime_ns)
+@dataclass(frozen=True)
+class Store:
+    """Where a corpus keeps the work on each recording."""
+
+    folder: Location
+    settings: IngestSettings
+    photos: str  # a key of their content
+
+    def receipt(self, source: Source) -> Work:
+        """Knows a recording by its path, size and time, so that it is hashed once."""
+        facts = [(str(file), (info := file.info()).size, info.mtime_ns) for file in source.files]
+        return Work.keyed(self.folder / PRIVATE, "seen", 1, facts, self.settings.programme)
+
+    def audio(self, digest: str) -> Work:
+        return Work(self.folder / "audio" / digest)
+
+    def anchors(self, digest: str) -> Work:
+        return Work.keyed(self.folder, "anchors", 1, digest, self.settings.model_dump(exclude={"photos"}), self.photos)
+
+    def has(self, digest: str) -> bool:
+        return self.audio(digest).done and (not self.audio(digest).result["video"] or self.anchors(digest).done)
+
+    def outcome(self, source: Source) -> dict[str, str] | None:
+        """The digest of a finished recording, or the error of one that FFmpeg refuses."""
+        found = receipt.result if (receipt := self.receipt(source)).done else None
+        return found if found and ("error" in found or self.has(found["digest"])) else None
 
 
-def _work(corpus: Location, digest: str) -> Work:
-    return Work(corpus / "recordings" / f"{digest}-{VERSION}")
+@dataclass(frozen=True)
+class Piece:
+    """A recording's news on its way to the driver: an error, nothing more to do, or a shard of its pictures."""
+
+    name: str
+    error: str = ""
+    digest: str = ""
+    shards: int = 0
+    taken: list[int] = field(default_factory=list)  # pictures in each window
+    pictures: list[Any] = field(default_factory=list)  # stills before inspection, samples after it
 
 
-def finished(corpus: Location, file: Location) -> Work | None:
-    receipt = _receipt(corpus, file)
-    return work if receipt.done and (work := _work(corpus, receipt.result)).done else None
+def survey(store: Store, threads: int, sources: list[Source]) -> Iterator[Piece]:
+    """A recording that cannot be read yields its error, so that the others go on."""
+    for source in sources:
+        receipt = store.receipt(source)
+        try:
+            with tempfile.TemporaryDirectory() as scratch:
+                yield from _survey(store, threads, source, receipt, Path(scratch))
+        except (DecoderStopped, PermissionError) as error:
+            yield Piece(source.name, str(error))
+        except InputError as error:
+            receipt.finish({"error": str(error)})
+            yield Piece(source.name, str(error))
 
 
-class RecordingJob:
-    def __init__(self, corpus: Location) -> None:
-        self._corpus = corpus
+def _survey(store: Store, threads: int, source: Source, receipt: Work, scratch: Path) -> Iterator[Piece]:
+    from phyloglot.pipelines.decoding import decode_audio, decode_video
+
+    paths = [file.fetched(scratch / str(number)) for number, file in enumerate(source.files)]
+    digests = [Location(str(path)).digest() for path in paths]
+    streams = None if source.joined else probe(paths[0], store.settings.programme)
+    digest = key_of(1, digests, streams and astuple(streams))
+    receipt.finish({"digest": digest})
+    if store.has(digest):
+        yield Piece(source.name)
+        return
+    with (scratch / "pictures").open("w+b") as pictures:
+        surveyed, remark = None, ""
+        if streams and streams.video is not None:
+            sound, surveyed, taken = decode_video(paths[0], streams, threads, scratch / "audio.flac", pictures)
+        else:
+            sound, remark = decode_audio(paths, streams, scratch / "audio.flac")
+        if not sound.length:
+            raise InputError("has no sound that can be decoded")
+        audio = store.audio(digest)
+        (audio / "audio.flac").write(Location(str(scratch / "audio.flac")))
+        audio.finish(
+            {"seconds": sound.length / SAMPLE_RATE, "sound": sound.windows, "video": bool(surveyed), "remark": remark}
+        )
+        if not surveyed:
+            yield Piece(source.name)
+            return
+        count, shards = surveyed.shards()
+        yield from (Piece(source.name, "", digest, count, taken, shard) for shard in shards)
+
+
+class Inspector:
+    """Loads the face and OCR models once on a worker, and only if it is given pictures."""
+
+    def __init__(self, settings: IngestSettings) -> None:
+        self._settings = settings
 
     @cached_property
     def _watcher(self) -> "Watcher":
         from phyloglot.models.anchors.watching import Watcher
 
-        return Watcher()
+        return Watcher(self._settings)
 
-    def __call__(self, item: dict[str, Any]) -> dict[str, Any]:
-        """A recording that cannot be read returns its error, so that the others go on."""
-        file = Location(item["path"])
-        receipt = _receipt(self._corpus, file)
-        try:
-            with file.local() as path:
-                digest = Location(str(path)).digest()
-                if not (work := _work(self._corpus, digest)).done:
-                    work.finish(self._ingest(path, work))
-        except (InputError, PermissionError) as error:
-            return item | {"error": str(error).removeprefix(f"{file}: ")}
-        receipt.finish(digest)
-        return item | {"error": ""}
-
-    def _ingest(self, path: Path, work: Work) -> dict[str, Any]:
-        from phyloglot.formats.media import decode_audio, probe
-
-        streams = probe(path)
-        with tempfile.TemporaryDirectory() as scratch:
-            audio = Path(scratch, "audio.flac")
-            decode_audio(path, streams, audio)
-            seconds, sound = _listen(audio)
-            seen = {} if streams.video is None else self._watch(path, streams, seconds, len(sound), work)
-            (work / "audio.flac").write(Location(str(audio)))
-        return {"seconds": seconds, "sound": sound} | seen
-
-    def _watch(self, path: Path, streams: "Streams", seconds: float, windows: int, work: Work) -> dict[str, Any]:
-        import cv2
-
-        from phyloglot.formats.media import sample_pictures
-        from phyloglot.models.anchors.faces import crop
-        from phyloglot.models.anchors.rule import decide
-
-        samples, portraits = [], {}
-        for sample, picture in self._watcher.watch(sample_pictures(path, streams, seconds)):
-            samples.append(sample)
-            if sample.face and sample.lines and id(sample.face) not in portraits:
-                portrait = crop(picture, sample.face.box, margin=(sample.face.box[2] - sample.face.box[0]) // 2)
-                portraits[id(sample.face)] = cv2.imencode(".jpg", portrait[..., ::-1])[1].tobytes()
-        anchors, sightings = decide(samples, windows)
-        for number, anchor in enumerate(anchors):
-            (work / f"anchor-{number}.jpg").write(portraits[id(anchor.introduced.face)])
-        return {"anchors": [a.name for a in anchors], "sightings": [[s.anchor, s.headline] for s in sightings]}
+    def __call__(self, piece: Piece) -> Piece:
+        return replace(piece, pictures=self._watcher.watch(piece.pictures)) if piece.pictures else piece
 
 
-def _listen(audio: Path) -> tuple[float, list[bool]]:
-    """The length of the audio, and whether each whole window has sound."""
-    try:
-        with soundfile.SoundFile(audio) as file:
-            blocks = file.blocks(WINDOW_SAMPLES, dtype="float32", frames=file.frames // WINDOW_SAMPLES * WINDOW_SAMPLES)
-            loud = [np.mean(block.reshape(-1, SAMPLE_RATE // 50).std(axis=1) > SILENCE) for block in blocks]
-            return file.frames / SAMPLE_RATE, [bool(share >= LEAST_SOUND) for share in loud]
-    except soundfile.LibsndfileError:
-        raise InputError("has no sound that can be decoded") from None
+def judge(store: Store, pieces: list[Piece], photos: dict[str, np.ndarray]) -> None:
+    """Stores the verdict on a recording, from all its inspected shards. Face descriptors go no further."""
+    from phyloglot.models.anchors.rule import decide
+
+    samples, work = [sample for piece in pieces for sample in piece.pictures], store.anchors(pieces[0].digest)
+    verdict = decide(samples, pieces[0].taken, store.settings, photos)
+    for number, anchor in enumerate(verdict.anchors):
+        (work / f"anchor-{number}.jpg").write(min(anchor.seen.values(), key=anchor.distance).portrait)
+    stills = {
+        s.window: s.still
+        for s in sorted(samples, key=lambda s: s.time)
+        if s.still and s.window < len(verdict.sightings)
+    }
+    kinds: dict[tuple[str, bool], list[int]] = {}
+    for window in stills:
+        kinds.setdefault((verdict.sightings[window].doubt, bool(verdict.sightings[window].anchors)), []).append(window)
+    for (doubt, _), windows in kinds.items():
+        for window in windows[:: -(-len(windows) // (REVIEWED if doubt else REVIEWED // 2))]:
+            (work / f"window-{window}.jpg").write(stills[window])
+    sightings = [astuple(sighting) for sighting in verdict.sightings]
+    work.finish({"anchors": [a.name for a in verdict.anchors], "others": verdict.others, "sightings": sightings})

@@ -11,6 +11,7 @@ from phyloglot.analysis.trees import FEWEST_LANGUAGES
 from phyloglot.cluster.session import Session
 from phyloglot.errors import InputError
 from phyloglot.formats.corpus import Corpus, Recording
+from phyloglot.formats.languages import Roster
 from phyloglot.formats.study import ARCHITECTURES, Study, read_study
 from phyloglot.formats.tables import to_csv
 from phyloglot.formats.wordlists import WordList
@@ -52,9 +53,14 @@ def run(study: StrPath, output: StrPath, until: Stage = "report", address: str |
             session.say(note)
         evidence: dict[str, Evidence] = {}
         findings.corpus = (
-            build_corpus(session, inputs.sources, out.folder / "corpus") if inputs.sources else inputs.corpus
+            build_corpus(session, inputs.sources, out.folder / "corpus", settings.ingest)
+            if inputs.sources
+            else inputs.corpus
         )
         if findings.corpus and "speech" in wanted:
+            # A correction may name a language too.
+            names = Roster(inputs.roster.table).match(findings.corpus.folder, findings.corpus.languages, merge=True)
+            findings.corpus = findings.corpus.renamed(names)
             evidence["speech"] = _speech(session, findings.corpus, findings)
         if inputs.wordlist and "cognates" in wanted:
             evidence["lexicon"] = _lexicon(session, inputs.wordlist, findings)
@@ -74,7 +80,7 @@ def check(study: StrPath) -> list[str]:
     """Reads a study's tables without running it. Returns notes on what was read, or raises `InputError`."""
     settings = read_study(Location.of(study))
     inputs = read_inputs(settings)
-    if absent := [f"{source.location}: no such file" for source in inputs.sources if not source.location.is_file()]:
+    if absent := [f"{file}: no such file" for source in inputs.sources for file in source.files if not file.is_file()]:
         raise InputError("\n".join(absent))
     findings = Findings(settings, [], inputs.reference, inputs.languages, inputs.notes)
     return [f"{name}: {len(own)} languages." for name, own in inputs.languages.items()] + findings.gaps + findings.notes

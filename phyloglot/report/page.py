@@ -1,14 +1,12 @@
 """The HTML report."""
 
 from functools import partial
-from typing import Any
-
-import jinja2
 
 from phyloglot.analysis.trees import midpoint_rooted
 from phyloglot.formats.trees import Clade, Tree
 from phyloglot.report.figures import draw_correlations, draw_tree
 from phyloglot.report.findings import Findings
+from phyloglot.report.templating import render
 
 
 def _tip_order(tree: Tree) -> dict[str, float]:
@@ -41,21 +39,8 @@ def reference_figure(findings: Findings, name: str) -> str:
 
 
 def render_page(findings: Findings) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("phyloglot.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    filters: dict[str, Any] = {
-        "percent": lambda share, digits=0: f"{share:.{digits}%}",
-        "fixed": lambda value, digits=2: "–" if value is None else f"{value:z.{digits}f}".replace("-", "−"),
-        "p": lambda value: "–" if value is None else "< 0.001" if value < 0.001 else f"{value:.3f}",
-        "thousands": "{:,}".format,
-    }
-    environment.filters |= filters
-    return environment.get_template("report.html").render(
+    return render(
+        "report.html",
         f=findings,
         study=findings.study,
         truth="true tree" if findings.study.simulated else "reference tree",

@@ -1,9 +1,13 @@
+import sys
+
+import imageio_ffmpeg
 import numpy as np
 import pytest
-import soundfile
 
 from phyloglot.errors import InputError
-from phyloglot.formats.media import LONGEST_GAP, decode_audio, probe, sample_pictures
+from phyloglot.formats import streams
+from phyloglot.formats.media import MODES, Picture, decode
+from phyloglot.formats.streams import DecoderStopped, Streams, probe
 
 H264 = "-c:v libx264 -preset ultrafast"
 # Each makes a file from plain.ts, which lasts 12 s, and has a beep and turns white at 9 s.
@@ -14,6 +18,9 @@ KINDS = {
     "open-gop.ts": f"{H264} -x264-params open-gop=1:scenecut=0:bframes=3:keyint=24 -c:a copy",
     "refresh.ts": f"{H264} -g 25 -x264-params intra-refresh=1 -c:a copy",
     "anamorphic.ts": f"-vf scale=240:180,setsar=4/3 {H264} -g 25 -c:a copy",
+    "damaged.ts": "-c copy -bsf:a noise=amount=3000 -bsf:v noise=amount=20000",
+    "variable.mp4": f"-vf select='lt(t,6)+not(mod(n,5))' -fps_mode vfr {H264} -g 10 -c:a copy",
+    "late.ts": "-c copy -bsf:a noise=drop='lt(n,141)'",
     "described.ts": "-f lavfi -i sine=880:d=12 -map 0:v -map 1:a -map 0:a -c:v copy -disposition:a:0 visual_impaired",
 }
 
@@ -27,34 +34,28 @@ def folder(tmp_path_factory, ffmpeg):
     return folder
 
 
-def decoded(path):
-    """The length, the start of the last beep, and the pictures by time."""
-    streams, audio = probe(path), path.with_suffix(".flac")
-    decode_audio(path, streams, audio)
-    samples, rate = soundfile.read(audio)
-    seconds = len(samples) / rate
-    return seconds, np.flatnonzero(abs(samples) > 0.1)[-1] / rate - 0.5, dict(sample_pictures(path, streams, seconds))
-
-
 def assert_aligned(path, length, beep):
-    seconds, heard, pictures = decoded(path)
-    assert (seconds, heard) == pytest.approx((length, beep), abs=0.25)
-    assert np.diff([0, *pictures, seconds]).max() <= LONGEST_GAP
-    for time, picture in pictures.items():
-        assert picture.shape == (540, 960, 3)
-        if time > heard - 5 and abs(time - heard) > 0.25:
-            assert (picture.mean() > 128) == (time > heard)
+    for mode in MODES:
+        parts = list(decode(path, probe(path), mode))
+        pictures = [part for part in parts if isinstance(part, Picture)]
+        samples = np.concatenate([part for part in parts if not isinstance(part, Picture)])
+        assert len(samples) / 16000 == pytest.approx(length, abs=0.25)
+        assert (
+            abs(samples[int((beep + 0.2) * 16000) :][:1600]).max()
+            > 5000
+            > abs(samples[int((beep - 1) * 16000) :][:12000]).max()
+        )
+        for picture in pictures:
+            assert picture.planes.shape == (810, 960)
+            if picture.time > beep - 5 and abs(picture.time - beep) > 0.25:
+                assert (picture.planes[:540].mean() > 128) == (picture.time > beep)
+    assert np.bincount([picture.window for picture in pictures])[: length // 5].min() == 3
 
 
 @pytest.mark.parametrize("name", KINDS)
 def test_broadcast_faults_keep_sound_and_picture_aligned(folder, ffmpeg, name):
     ffmpeg(f"-i plain.ts {KINDS[name]} {name}", folder)
     assert_aligned(folder / name, 12, 9)
-
-
-def test_sound_that_starts_late(folder, ffmpeg):
-    ffmpeg("-i plain.ts -c copy -bsf:a noise=drop='lt(n,141)' late.ts", folder)
-    assert_aligned(folder / "late.ts", 9, 6)
 
 
 @pytest.mark.parametrize(
@@ -80,3 +81,27 @@ def test_what_cannot_be_read_says_why(folder, ffmpeg):
     for name, reason in reasons.items():
         with pytest.raises(InputError, match=reason):
             probe(folder / name)
+
+
+def test_a_programme_is_chosen_by_number_or_name(folder, ffmpeg):
+    ffmpeg(
+        "-i plain.ts -map 0 -map 0 -c copy -program title=One:st=0:st=1 -program title=TITV:st=2:st=3 both.ts", folder
+    )
+    assert probe(folder / "both.ts", "2") == probe(folder / "both.ts", "titv") == Streams(3, 2)
+    with pytest.raises(InputError, match=r"1 \(One\), 2 \(TITV\). Name one with --programme"):
+        probe(folder / "both.ts", "3")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the stand-in decoder is a shell script")
+@pytest.mark.parametrize(
+    ("fault", "message"), [("exec sleep 60", "no progress|did not open"), ("kill -SEGV $$", "crashed")]
+)
+def test_a_decoder_that_hangs_or_crashes(folder, tmp_path, monkeypatch, fault, message):
+    (faulty := tmp_path / "ffmpeg").write_text(f"#!/bin/sh\n{fault}\n")
+    faulty.chmod(0o755)
+    monkeypatch.setattr(imageio_ffmpeg, "get_ffmpeg_exe", lambda: str(faulty))
+    monkeypatch.setattr(streams, "PATIENCE", 0.5)
+    with pytest.raises(DecoderStopped, match=message):
+        probe(folder / "plain.ts")
+    with pytest.raises(DecoderStopped, match=message):
+        list(decode(folder / "plain.ts", Streams(1, 0)))

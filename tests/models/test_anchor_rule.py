@@ -1,29 +1,38 @@
 import numpy as np
 import pytest
 
+from phyloglot.formats.study import IngestSettings
 from phyloglot.models.anchors.captions import Line
 from phyloglot.models.anchors.faces import Face
 from phyloglot.models.anchors.rule import decide
+from phyloglot.models.anchors.texts import name_in
 from phyloglot.models.anchors.watching import Sample
 
-STUDIO, STREET = np.zeros((6, 16, 3), np.uint8), np.full((6, 16, 3), 120, np.uint8)
-STRAP = Line((700, 505, 950, 525), "Evening news from the valley")
+STUDIO, STREET = np.zeros((3, 112), np.int16), np.full((3, 112), 120, np.int16)
+STRAP = Line((700, 505, 950, 525), "Evening edition from the valley")
 
 
 def face(position):
     return Face((0, 0, 100, 100), np.full(128, position / np.sqrt(128)))
 
 
-def watched(*shots):
-    """Each shot is a window: a face, a scene and a caption."""
+def watched(*shots, photos=None, **settings):
+    """Each shot is a window: a face or several, a scene, a caption and any further lines."""
     samples = [
-        Sample(5 * window + second, who, scene, [Line((40, 420, 700, 470), text)] * bool(text) + [STRAP] if who else [])
-        for window, (who, scene, text) in enumerate(shots)
-        for second in range(5)
+        Sample(
+            5 * window + second,
+            window,
+            (960, 540),
+            who if isinstance(who, list) else [who] * bool(who),
+            scene,
+            [Line((40, 420, 700, 470), text)] * bool(text) + [STRAP, *more] if who else [],
+        )
+        for window, (who, scene, text, *more) in enumerate(shots)
+        for second in (0, 2, 4)
     ]
-    anchors, sightings = decide(samples, len(shots))
-    counted = [n for n, seen in enumerate(sightings) if seen.anchor is not None and seen.headline]
-    return [anchor.name for anchor in anchors], counted
+    verdict = decide(samples, [3] * len(shots), IngestSettings(**settings), photos or {})
+    counted = [n for n, seen in enumerate(verdict.sightings) if seen.anchors and seen.headline]
+    return [anchor.name for anchor in verdict.anchors], counted
 
 
 @pytest.mark.parametrize(
@@ -33,11 +42,11 @@ def watched(*shots):
 def test_only_the_anchor_in_the_studio_with_a_headline_counts(card, name, headline):
     assert watched(
         (face(0), STUDIO, card),
-        (face(0.2), STUDIO, headline),
+        (face(0.1), STUDIO, headline),
         (face(0), STUDIO, ""),
         (None, STREET, headline),
         (face(0.45), STUDIO, headline),  # dlib's usual tolerance would accept this guest
-        (face(0.1), STREET, headline),
+        ([face(0), face(1)], STUDIO, headline),
         (face(0), STUDIO, headline),
     ) == ([name], [1, 6])
 
@@ -79,3 +88,46 @@ def test_a_title_inside_a_headline_makes_no_anchor(headline):
 def test_a_clip_of_one_story():
     shots = [(face(0), STUDIO, "Ada Brook")] + [(face(0), STUDIO, "Harvest festival opens")] * 12
     assert watched(*shots)[1] == list(range(1, 13))
+
+
+@pytest.mark.parametrize(
+    ("card", "name"),
+    [
+        ("林美玲族語主播", "林美玲"),
+        ("阿美語新聞主播 林美玲", "林美玲"),
+        ("Anchor: Uni kʉnʉ", "Uni kʉnʉ"),
+        ("Panay Kumod | Presenter", "Panay Kumod"),
+        ("Island News", ""),
+        ("19:04", ""),
+        ("Typhoon nears coast", ""),
+    ],
+)
+def test_what_reads_as_a_name(card, name):
+    assert name_in(card) == name
+
+
+def test_a_ticker_that_turns_pages_is_no_headline():
+    pages = [
+        Line((20, 480, 940, 500), f"{who} ask for a new road")
+        for who in ("Elders", "Young pupils", "A mayor will", "Nine weavers", "Six doctors")
+    ]
+    shots = [(face(0), STUDIO, "Ada Brook" * (n == 0), page) for n, page in enumerate(pages)]
+    assert watched(*shots)[1] == []
+    assert watched(*shots, (face(0), STUDIO, "Harvest festival opens", pages[0]))[1] == [5]
+
+
+def test_a_roster_photos_and_regions_override_the_search():
+    above = Line((40, 20, 500, 50), "Fishers plan a new harbour")
+    shots = (
+        (face(0), STUDIO, "主播 林美玲"),
+        (face(0), STUDIO, "部落豐年祭今天登場"),
+        (face(1), STUDIO, "Uni Kunu"),
+        (face(1), STUDIO, "Harvest festival opens"),
+        (face(0), STUDIO, "", above),
+    )
+    assert watched(*shots) == (["林美玲"], [1])
+    assert watched(*shots, anchors=["Uni Kʉnʉ"]) == (["Uni Kʉnʉ"], [3])
+    assert watched(*shots, photos={"Uni": face(1.3).descriptor}) == (["Uni"], [3])
+    assert watched(*shots, photos={"Stranger": face(2).descriptor}) == ([], [])
+    assert watched(*shots, headline_region=(0, 0, 1, 0.2)) == (["林美玲"], [4])
+    assert watched(*shots, name_region=(0, 0, 1, 0.2)) == ([], [])

@@ -1,0 +1,110 @@
+"""`corrections.csv`: what a person has found wrong in a corpus. phyloglot reads it and never changes it."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from rapidfuzz import process
+
+from phyloglot.errors import InputError
+from phyloglot.formats.corpus import Corpus, Window, read_stored
+from phyloglot.formats.languages import name_key
+from phyloglot.formats.tables import read_table, to_csv
+from phyloglot.storage import Location
+
+COLUMNS = ("recording", "start", "end", "anchor", "language", "speaker")
+ANSWERS = {"": None} | dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
+
+
+@dataclass(frozen=True)
+class Correction:
+    recording: str
+    start: float
+    end: float
+    anchor: bool | None
+    language: str
+    speaker: str
+
+    def applied(self, window: Window, language: str) -> Window:
+        """A window is dropped if any of it is wrong, and changed otherwise only if all of it is meant."""
+        if self.anchor is False and self.start < window.end and window.start < self.end:
+            return replace(window, anchor=False, language="", corrected=True)
+        if self.anchor is False or not (self.start <= window.start and window.end <= self.end):
+            return window
+        if not (window.anchor or self.anchor):
+            return window
+        language, speaker = self.language or window.language or language, self.speaker or window.speaker
+        return replace(window, anchor=True, language=language, speaker=speaker, corrected=True)
+
+
+def start_corrections(folder: Location) -> None:
+    if not (folder / "corrections.csv").is_file():
+        (folder / "corrections.csv").write(to_csv(COLUMNS, []))
+
+
+def read_corrections(folder: Location, recordings: Collection[str]) -> list[Correction]:
+    source = folder / "corrections.csv"
+    if not source.is_file():
+        return []
+    table = read_table(source, {"recording": ["recording"]}, may_be_empty=True)
+    if unknown := [
+        cell for cell in table.header if cell and cell.casefold() not in (*COLUMNS, "note", "notes", "comment")
+    ]:
+        raise table.error(1, f"{unknown[0]!r} is not a column. They are {', '.join(COLUMNS)} and note.")
+    known, corrections = {name_key(name): name for name in recordings} | {name: name for name in recordings}, []
+    for number, row in table.records({name: [name] for name in COLUMNS}):
+        typed = row["recording"].replace("\\", "/")
+        if not (recording := known.get(typed) or known.get(name_key(typed))):
+            nearest = process.extractOne(typed, list(recordings))
+            raise table.error(
+                number,
+                f"the corpus has no recording {typed!r}." + (f" The nearest is {nearest[0]!r}." if nearest else ""),
+            )
+        try:
+            start, end = _seconds(row["start"] or "0"), _seconds(row["end"] or "inf")
+        except ValueError:
+            raise table.error(number, "start and end should be seconds, m:ss or h:mm:ss") from None
+        if not 0 <= start < end:
+            raise table.error(number, "its end should come after its start")
+        if row["anchor"].casefold() not in ANSWERS or not (row["anchor"] or row["language"] or row["speaker"]):
+            raise table.error(number, "should set anchor to true or false, or give a language or a speaker")
+        corrections.append(
+            Correction(recording, start, end, ANSWERS[row["anchor"].casefold()], row["language"], row["speaker"])
+        )
+    return corrections
+
+
+def _seconds(text: str) -> float:
+    parts = [float(part) for part in text.replace(",", ".").split(":")]
+    if len(parts) > 3 or any(map(math.isnan, parts)) or any(not 0 <= part < 60 for part in parts[1:]):
+        raise ValueError
+    return sum(part * 60**power for power, part in enumerate(reversed(parts)))
+
+
+def corrected(corpus: Corpus, corrections: list[Correction]) -> Corpus:
+    """Later rows win."""
+    recordings = {recording.recording: recording for recording in corpus.recordings}
+    spellings = {name_key(language): language for language in corpus.languages}
+    own = defaultdict(list)
+    for correction in corrections:
+        recording = recordings[correction.recording]
+        if recording.audio and correction.start >= recording.seconds:
+            raise InputError(
+                f"{corpus.folder / 'corrections.csv'}: {recording.recording} ends at {recording.seconds:.0f} s, before "
+                f"{correction.start:.0f} s. A spreadsheet may have read m:ss as hours and minutes; give seconds."
+            )
+        language = spellings.setdefault(name_key(correction.language), correction.language)
+        own[correction.recording].append(replace(correction, language=language))
+    windows = []
+    for window in corpus.windows:
+        for correction in own[window.recording]:
+            window = correction.applied(window, recordings[window.recording].language)
+        windows.append(window)
+    return replace(corpus, windows=windows)
+
+
+def read_corpus(folder: Location) -> Corpus:
+    """With its corrections, which therefore count at once, and without the recordings at hand."""
+    corpus = read_stored(folder)
+    return corrected(corpus, read_corrections(folder, [recording.recording for recording in corpus.recordings]))

@@ -1,0 +1,74 @@
+"""Finds a recording's main sound and picture. FFmpeg looks in a subprocess, since a damaged file can crash it."""
+
+import re
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import imageio_ffmpeg
+
+from phyloglot.errors import InputError
+
+PATIENCE = 120  # seconds without progress, after which FFmpeg counts as hung
+# Playlists and concat files are absent: decoding reads the given file and nothing else.
+READ_ONE_FILE = {
+    "protocol_whitelist": "file",
+    "format_whitelist": "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dv,eac3,flac,flv,matroska,mov,mp3,mpeg,mpegts,mxf,"
+    "nistsphere,ogg,rm,w64,wav,wtv,wv",
+}
+NOT_THE_MAIN_SOUND = re.compile(r"\((visual impaired|descriptions|comment)\)")
+
+
+class DecoderStopped(InputError):
+    """FFmpeg hung or was killed. Unlike a file that it refuses, this is worth another try."""
+
+
+@dataclass(frozen=True)
+class Streams:
+    audio: int
+    video: int | None
+
+
+def probe(path: Path, programme: str = "") -> Streams:
+    """`programme` is the number or name of the one to read, where a transport stream holds several."""
+    options = [part for name, value in READ_ONE_FILE.items() for part in (f"-{name}", value)]
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-nostdin", "-hide_banner", *options, "-i", f"file:{path}"]
+    try:
+        ended = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", timeout=PATIENCE)
+    except subprocess.TimeoutExpired:
+        raise DecoderStopped(f"FFmpeg did not open it within {PATIENCE} s") from None
+    if ended.returncode < 0:
+        raise DecoderStopped(f"FFmpeg crashed on it, with signal {-ended.returncode}")
+    if "Input #0" not in ended.stderr:
+        raise InputError("is not a sound or video file" if path.stat().st_size else "is empty")
+    listing = _chosen(ended.stderr, programme)
+    videos = [number for number, details in _streams(listing, "Video") if "(attached pic)" not in details]
+    audios = sorted(
+        _streams(listing, "Audio"), key=lambda s: (bool(NOT_THE_MAIN_SOUND.search(s[1])), "(default)" not in s[1])
+    )
+    if not audios:
+        raise InputError("has no sound")
+    return Streams(audios[0][0], videos[0] if videos else None)
+
+
+def _streams(listing: str, kind: str) -> list[tuple[int, str]]:
+    """A stream that is announced but never sent has no sample rate or size."""
+    sent = r"\d Hz" if kind == "Audio" else r", \d+x\d+"
+    found = re.findall(rf"^ {{2,4}}Stream #0:(\d+)\S*: {kind}: (.*)", listing, re.MULTILINE)
+    return [(int(number), details) for number, details in found if re.search(sent, details)]
+
+
+def _chosen(listing: str, wanted: str) -> str:
+    parts = re.split(r"^  Program (\d+)", listing.partition("\n  No Program")[0], flags=re.MULTILINE)
+    programmes = {
+        (number, "".join(re.findall(r"service_name *: (.*)", text)[:1]).strip()): text
+        for number, text in zip(parts[1::2], parts[2::2], strict=True)
+        if _streams(text, "Audio")
+    }
+    if len(programmes) < 2:
+        return next(iter(programmes.values()), listing)
+    for (number, name), text in programmes.items():
+        if wanted and wanted.casefold() in (number, name.casefold()):
+            return text
+    names = ", ".join(f"{number} ({name})" if name else number for number, name in programmes)
+    raise InputError(f"holds several programmes: {names}. Name one with --programme, or ingest.programme in a study.")
