@@ -1,6 +1,7 @@
 """Decodes a recording in one pass of FFmpeg, whose command line repairs the timestamps of broadcasts."""
 
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -22,9 +23,9 @@ from phyloglot.formats.corpus import SAMPLE_RATE, WINDOW_SECONDS
 PICTURE_HEIGHT = 540
 CLOSE_WATCH = 300  # seconds in which a short name card must not be missed
 SLACK = 0.01  # seconds; rounding must not put a window's first picture in the window before
-# Cheapest first. The first finds nothing in field pictures, the second misses open GOPs, and both need keyframes.
-Mode = Literal["key packets", "keyframes", "all"]
-MODES: tuple[Mode, ...] = ("key packets", "keyframes", "all")
+# Cheapest first. The first fails on open GOPs in H.264, and the first two need a keyframe every 2.5 s.
+Mode = Literal["keyframes", "separate keyframes", "all"]
+MODES: tuple[Mode, ...] = ("keyframes", "separate keyframes", "all")
 
 
 @dataclass(frozen=True)
@@ -56,15 +57,13 @@ def _wanted(seconds: str) -> str:
 
 
 def _command(path: Path, streams: probing.Streams, mode: Mode, threads: int) -> list[str]:
-    skipping: dict[Mode, dict[str, str]] = {
-        "key packets": {
-            "bsf:v": f"noise=drop='not(if(key,{_wanted('pts*tb')}))'",
-            "skip_loop_filter:v": "all",
-        },
-        "keyframes": {"skip_frame:v": "nokey", "skip_loop_filter:v": "all"},
-        "all": {},
+    # Without a decoding time, FFmpeg cannot put it in place of the true time of a picture that comes out of order.
+    keys = {
+        "bsf:v": f"noise=drop='not(if(key,{_wanted('pts*tb')}))',setts=pts=PTS:dts=NOPTS",
+        "skip_loop_filter:v": "all",
     }
-    source = ffmpeg.input(f"file:{path}", **{"threads:v": threads}, **probing.READ_ONE_FILE, **skipping[mode])
+    skipping = {} if mode == "all" or streams.video is None else keys
+    source = ffmpeg.input(f"file:{path}", **{"threads:v": threads}, **probing.READ_ONE_FILE, **skipping)
     # Sound and picture have a filter graph each. In one graph, a change of picture size would drop sound.
     used = [source[str(streams.audio)]]
     options: dict[str, Any] = {
@@ -74,22 +73,36 @@ def _command(path: Path, streams: probing.Streams, mode: Mode, threads: int) -> 
     if streams.video is not None:
         used.append(source[str(streams.video)])
         scale = f"scale='4*round({PICTURE_HEIGHT}*dar/4)':{PICTURE_HEIGHT}:flags=area"
-        filters = scale if mode == "key packets" else f"select='{_wanted('t')}',{scale}"
-        options |= {"vf": filters, "vcodec": "rawvideo", "pix_fmt": "yuv420p", "fps_mode": "passthrough"}
+        filters = scale if mode == "keyframes" else f"select='{_wanted('t')}',{scale}"
+        decoded = {
+            "vf": filters,
+            "vcodec": "rawvideo",
+            "pix_fmt": "yuv420p",
+            "fps_mode": "passthrough",
+            "enc_time_base:v": "1:1000",
+        }
+        options |= {"vcodec": "copy"} if mode == "separate keyframes" else decoded
     output = ffmpeg.output(*used, "pipe:", f="nut", write_index=0, **options)
     quiet = output.global_args("-nostdin", "-v", "error", "-filter_threads", "1")
-    return list(quiet.compile(imageio_ffmpeg.get_ffmpeg_exe()))
+    separate = [sys.executable, "-m", "phyloglot.formats.keyframes", str(PICTURE_HEIGHT)] * (
+        mode == "separate keyframes"
+    )
+    return separate + list(quiet.compile(imageio_ffmpeg.get_ffmpeg_exe()))
 
 
 def decode(
     path: Path, streams: probing.Streams, mode: Mode = "all", threads: int = 1
 ) -> Generator[Picture | np.ndarray, None, None]:
     """Yields two or three pictures a window, and 16 kHz mono sound with silence wherever the recording has none."""
-    written = 0
+    written, latest = 0, -1.0
     with _running(_command(path, streams, mode, threads)) as packets:
         for packet in packets:
             seconds = float(packet.pts * packet.time_base)
             if packet.stream.type == "video":
+                # FFmpeg moves a picture that comes too late to just after the one before.
+                if mode == "keyframes" and seconds - latest < 0.005:
+                    raise InputError("its keyframes come out of order")
+                latest = seconds
                 yield Picture(seconds, np.frombuffer(packet, np.uint8).reshape(PICTURE_HEIGHT * 3 // 2, -1))
                 continue
             samples, gap = np.frombuffer(packet, np.int16), round(seconds * SAMPLE_RATE) - written

@@ -8,6 +8,7 @@ from phyloglot.errors import InputError
 from phyloglot.formats import streams
 from phyloglot.formats.media import MODES, Picture, decode
 from phyloglot.formats.streams import DecoderStopped, Streams, probe
+from phyloglot.pipelines import decoding
 
 H264 = "-c:v libx264 -preset ultrafast"
 # Each makes a file from plain.ts, which lasts 12 s, and has a beep and turns white at 9 s.
@@ -35,7 +36,7 @@ def folder(tmp_path_factory, ffmpeg):
 
 
 def assert_aligned(path, length, beep):
-    for mode in MODES:
+    for mode in MODES[path.name == "open-gop.ts" :]:
         parts = list(decode(path, probe(path), mode))
         pictures = [part for part in parts if isinstance(part, Picture)]
         samples = np.concatenate([part for part in parts if not isinstance(part, Picture)])
@@ -105,3 +106,18 @@ def test_a_decoder_that_hangs_or_crashes(folder, tmp_path, monkeypatch, fault, m
         probe(folder / "plain.ts")
     with pytest.raises(DecoderStopped, match=message):
         list(decode(folder / "plain.ts", Streams(1, 0)))
+
+
+@pytest.mark.parametrize("gop", [20, 24, 25, 30])
+def test_open_gops_need_no_full_decode_and_keep_their_times(tmp_path, ffmpeg, monkeypatch, gop):
+    clock = "color=black:s=64x36:r=25:d=30,geq=lum='16+6*T':cb=128:cr=128"
+    ffmpeg(
+        f"-f lavfi -i {clock} -f lavfi -i sine=d=30 {H264} -x264-params open-gop=1:bframes=3:keyint={gop} a.ts",
+        tmp_path,
+    )
+    seen = []
+    monkeypatch.setattr(decoding, "MODES", MODES[:2])
+    monkeypatch.setattr(decoding.Survey, "add", lambda survey, picture: seen.append((survey, picture)))
+    _, survey, taken = decoding.decode_video(tmp_path / "a.ts", probe(tmp_path / "a.ts"), 1, tmp_path / "a.flac", None)
+    assert min(taken) >= 2
+    assert all(abs(p.time - (p.planes[:540].mean() - 16) / 6) < 0.4 for owner, p in seen if owner is survey)
