@@ -1,6 +1,7 @@
 """`corrections.csv`: what a person has found wrong in a corpus. phyloglot reads it and never changes it."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -28,9 +29,11 @@ class Correction:
 
     def applied(self, window: Window, language: str) -> Window:
         """A window is dropped if any of it is wrong, and changed otherwise only if all of it is meant."""
-        if self.anchor is False and self.start < window.end and window.start < self.end:
+        whole = self.start <= window.start and window.end <= self.end
+        mixed = not whole and window.anchor and self.language not in ("", window.language)
+        if (self.anchor is False or mixed) and self.start < window.end and window.start < self.end:
             return replace(window, anchor=False, language="", corrected=True)
-        if self.anchor is False or not (self.start <= window.start and window.end <= self.end):
+        if self.anchor is False or not whole:
             return window
         if not (window.anchor or self.anchor):
             return window
@@ -48,10 +51,13 @@ def read_corrections(folder: Location, recordings: Collection[str]) -> list[Corr
     if not source.is_file():
         return []
     table = read_table(source, {"recording": ["recording"]}, may_be_empty=True)
-    if unknown := [
-        cell for cell in table.header if cell and cell.casefold() not in (*COLUMNS, "note", "notes", "comment")
-    ]:
-        raise table.error(1, f"{unknown[0]!r} is not a column. They are {', '.join(COLUMNS)} and note.")
+    # A misspelt start or end would silently widen a row to the whole recording.
+    absent = [name for name in COLUMNS if table.column([name]) is None]
+    for cell in (cell for cell in table.header if cell.casefold() not in COLUMNS):
+        if absent and cell.casefold() not in ("note", "notes", "comment", "comments", "remarks"):
+            raise InputError(
+                f"{source}: {cell!r} is not a column. Is it one of {', '.join(absent)}? Call notes `note`."
+            )
     known, corrections = {name_key(name): name for name in recordings} | {name: name for name in recordings}, []
     for number, row in table.records({name: [name] for name in COLUMNS}):
         typed = row["recording"].replace("\\", "/")
@@ -64,7 +70,7 @@ def read_corrections(folder: Location, recordings: Collection[str]) -> list[Corr
         try:
             start, end = _seconds(row["start"] or "0"), _seconds(row["end"] or "inf")
         except ValueError:
-            raise table.error(number, "start and end should be seconds, m:ss or h:mm:ss") from None
+            raise table.error(number, "start and end should be seconds such as 1200.5, m:ss or h:mm:ss") from None
         if not 0 <= start < end:
             raise table.error(number, "its end should come after its start")
         if row["anchor"].casefold() not in ANSWERS or not (row["anchor"] or row["language"] or row["speaker"]):
@@ -76,6 +82,8 @@ def read_corrections(folder: Location, recordings: Collection[str]) -> list[Corr
 
 
 def _seconds(text: str) -> float:
+    if re.search(r",\d{3}$", text):  # thousands or decimals
+        raise ValueError
     parts = [float(part) for part in text.replace(",", ".").split(":")]
     if len(parts) > 3 or any(map(math.isnan, parts)) or any(not 0 <= part < 60 for part in parts[1:]):
         raise ValueError
@@ -89,6 +97,10 @@ def corrected(corpus: Corpus, corrections: list[Correction]) -> Corpus:
     own = defaultdict(list)
     for correction in corrections:
         recording = recordings[correction.recording]
+        if recording.status == "ok" and not recording.audio:
+            raise InputError(
+                f"{corpus.folder / 'corrections.csv'}: {recording.recording} {recording.message}. Name that one."
+            )
         if recording.audio and correction.start >= recording.seconds:
             raise InputError(
                 f"{corpus.folder / 'corrections.csv'}: {recording.recording} ends at {recording.seconds:.0f} s, before "

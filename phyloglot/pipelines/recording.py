@@ -129,7 +129,7 @@ def judge(store: Store, pieces: list[Piece], photos: dict[str, np.ndarray]) -> N
 
     samples, work = [sample for piece in pieces for sample in piece.pictures], store.anchors(pieces[0].digest)
     verdict = decide(samples, pieces[0].taken, store.settings, photos)
-    for number, anchor in enumerate(verdict.anchors):
+    for number, anchor in enumerate(verdict.cast.anchors):
         (work / f"anchor-{number}.jpg").write(min(anchor.seen.values(), key=anchor.distance).portrait)
     stills = {
         s.window: s.still
@@ -143,4 +143,4 @@ def judge(store: Store, pieces: list[Piece], photos: dict[str, np.ndarray]) -> N
         for window in windows[:: -(-len(windows) // (REVIEWED if doubt else REVIEWED // 2))]:
             (work / f"window-{window}.jpg").write(stills[window])
     sightings = [astuple(sighting) for sighting in verdict.sightings]
-    work.finish({"anchors": [a.name for a in verdict.anchors], "others": verdict.others, "sightings": sightings})
+    work.finish({"anchors": list(verdict.cast.anchors.values()), "others": verdict.cast.others, "sightings": sightings})

@@ -35,7 +35,7 @@ HEADER = "recording,start,end,anchor,language,speaker\n"
         (HEADER, [(0, "Amis", "Ann"), (5, "Amis", "Ann")]),
         (HEADER + "Amis/a.ts,4,5,false,,", [(5, "Amis", "Ann")]),
         (HEADER + "Amis/a.ts,,,false,,\nAmis/a.ts,0:08,0:00:20,true,amis,Bo", [(10, "Amis", "Bo"), (15, "Amis", "Bo")]),
-        ("Recording;Start;Language;Note\r\namis\\A.ts;2,5;Thao;heard it", [(0, "Amis", "Ann"), (5, "Thao", "Ann")]),
+        ("Recording;Start;Language;Note\r\namis\\A.ts;2,5;Thao;heard it", [(5, "Thao", "Ann")]),
     ],
 )
 def test_corrections_override_detection(correct, text, expected):
@@ -48,6 +48,7 @@ def test_corrections_override_detection(correct, text, expected):
         (HEADER + "Amis/b.ts,0,5,false,,", "row 2: .* The nearest is 'Amis/a.ts'"),
         (HEADER + "Amis/a.ts,5,0,false,,", "row 2: its end should come after"),
         (HEADER + "Amis/a.ts,soon,5,false,,", "row 2: start and end should be"),
+        (HEADER + 'Amis/a.ts,0,"1,200",false,,', "row 2: start and end should be"),
         (HEADER + "Amis/a.ts,0,5,maybe,,", "row 2: should set anchor"),
         (HEADER + "Amis/a.ts,00:10:00,00:15:00,false,,", "ends at 20 s"),
         ("recording,strat,anchor\nAmis/a.ts,5,false", "'strat' is not a column"),

@@ -32,7 +32,7 @@ def watched(*shots, photos=None, **settings):
     ]
     verdict = decide(samples, [3] * len(shots), IngestSettings(**settings), photos or {})
     counted = [n for n, seen in enumerate(verdict.sightings) if seen.anchors and seen.headline]
-    return [anchor.name for anchor in verdict.anchors], counted
+    return list(verdict.cast.anchors.values()), counted
 
 
 @pytest.mark.parametrize(
@@ -97,6 +97,8 @@ def test_a_clip_of_one_story():
         ("阿美語新聞主播 林美玲", "林美玲"),
         ("Anchor: Uni kʉnʉ", "Uni kʉnʉ"),
         ("Panay Kumod | Presenter", "Panay Kumod"),
+        ("主播 瓦歷斯·諾幹", "瓦歷斯·諾幹"),
+        ("Panay a Kolas, Amis News", "Panay a Kolas"),
         ("Island News", ""),
         ("19:04", ""),
         ("Typhoon nears coast", ""),
@@ -107,10 +109,14 @@ def test_what_reads_as_a_name(card, name):
 
 
 def test_a_ticker_that_turns_pages_is_no_headline():
-    pages = [
-        Line((20, 480, 940, 500), f"{who} ask for a new road")
-        for who in ("Elders", "Young pupils", "A mayor will", "Nine weavers", "Six doctors")
-    ]
+    news = (
+        "Elders ask for a road",
+        "Markets close higher",
+        "Rain is due on Monday",
+        "Ferry service resumes",
+        "Six win a prize",
+    )
+    pages = [Line((20, 486, 940, 504), text) for text in news]
     shots = [(face(0), STUDIO, "Ada Brook" * (n == 0), page) for n, page in enumerate(pages)]
     assert watched(*shots)[1] == []
     assert watched(*shots, (face(0), STUDIO, "Harvest festival opens", pages[0]))[1] == [5]
@@ -131,3 +137,27 @@ def test_a_roster_photos_and_regions_override_the_search():
     assert watched(*shots, photos={"Stranger": face(2).descriptor}) == ([], [])
     assert watched(*shots, headline_region=(0, 0, 1, 0.2)) == (["林美玲"], [4])
     assert watched(*shots, name_region=(0, 0, 1, 0.2)) == ([], [])
+
+
+ANCHOR, GUEST = (face(0), STUDIO), (face(1), STUDIO)
+FIRST, SECOND = "部落豐年祭今天登場", "颱風逼近東部海岸"
+
+
+def above(text):
+    return Line((40, 360, 300, 405), text)
+
+
+@pytest.mark.parametrize(
+    ("shots", "counted"),
+    [
+        ([(*ANCHOR, "主播 林美玲"), (*ANCHOR, FIRST), (*GUEST, "計畫主持人", above("王小明")), (*GUEST, SECOND)], [1]),
+        ([(*ANCHOR, "主播 林美玲"), (*GUEST, "主播 林美玲"), (*ANCHOR, FIRST), (*GUEST, SECOND)], [2]),
+        ([([face(1), face(0)], STUDIO, "主播 林美玲"), (*ANCHOR, FIRST), (*ANCHOR, FIRST), (*GUEST, SECOND)], [1, 2]),
+        ([(*ANCHOR, FIRST, above("主播 林美玲")), (*ANCHOR, SECOND, above("主播 林美玲"))], [0, 1]),
+        ([(*ANCHOR, FIRST, above("主播 林美玲")), *[(*ANCHOR, FIRST)] * 3], [0, 1, 2, 3]),
+        ([(*ANCHOR, "主播 林美玲"), (*ANCHOR, "強颱來"), (*ANCHOR, ""), (*ANCHOR, "油價漲")], [1, 3]),
+    ],
+    ids=["a guest's role", "a lingering card", "a two-shot", "a lasting card", "a lasting headline", "short headlines"],
+)
+def test_captions_that_mislead(shots, counted):
+    assert watched(*shots) == (["林美玲"], counted)

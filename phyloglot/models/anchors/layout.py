@@ -1,8 +1,8 @@
 """Learns where a programme puts its headlines, and tells them from logos, clocks, tickers and name cards."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,9 +11,10 @@ from phyloglot.models.anchors import texts
 from phyloglot.models.anchors.captions import Line
 from phyloglot.models.anchors.watching import Sample
 
-LONG_LINE, SHORTEST_HEADLINE = 12, 7  # see `texts.length`
-FIXTURE = 0.9  # of the samples
-PAGE_SAMPLES = 5  # a ticker turns its page sooner than this, about 10 s, and a story lasts longer
+LONG_LINE, SHORTEST_HEADLINE = 12, 5  # see `texts.length`
+ALWAYS = 0.9  # of the samples
+SMALL_TEXT = 0.055  # of the picture's height
+CHANGING = 1.5  # how much larger than a row that changes with the stories a row must be, if it never does
 
 
 def inside(line: Line, region: Region | None, sample: Sample) -> bool:
@@ -21,82 +22,87 @@ def inside(line: Line, region: Region | None, sample: Sample) -> bool:
     return region is None or (region[0] <= across <= region[2] and region[1] <= down <= region[3])
 
 
-def without_fixtures(samples: Sequence[Sample]) -> dict[Sample, list[Line]]:
-    """The lines of one person's samples, without the text that stays while other text comes and goes."""
-    counts = Counter(line.text for sample in samples for line in sample.lines)
-    common = [text for text, _ in counts.most_common(8)]
-    variants = {text: {other for other in counts if texts.among(other, [text])} for text in common}
-    lasting = [own for own in variants.values() if sum(counts[text] for text in own) >= FIXTURE * len(samples)]
-    ignored = set().union(*lasting) | {text for text in counts if texts.length(text) < 4}
-    shown = [{line.text for line in sample.lines} for sample in samples]
-    busy = [seen for seen in shown if seen - ignored]
-    fixtures = set()
-    for own in lasting:
-        # A lone story's headline also lasts, but gives way to the name card.
-        gives_way = max(map(texts.length, own)) >= LONG_LINE and any(not own & seen for seen in busy)
-        fixtures |= own if busy and not gives_way else set()
-    return {sample: [line for line in sample.lines if line.text not in fixtures] for sample in samples}
+def headlines(samples: Sequence[Sample], names: list[str], region: Region | None) -> dict[Sample, str]:
+    """The headline in each of the anchors' samples: the line in the row of their largest changing text."""
+    if not samples:
+        return {}
+    showing: dict[Line, list[Sample]] = defaultdict(list)
+    for sample in samples:
+        for line in sample.lines:
+            showing[line].append(sample)
+    cards = _cards(showing, names, len(samples))
+    possible = [
+        line
+        for line, own in showing.items()
+        if len(own) > 1
+        and line not in cards
+        and texts.could_be_headline(line.text, SHORTEST_HEADLINE)
+        and inside(line, region, own[0])
+    ]
+    rows = [_Row(lines, showing, samples) for lines in _grouped(possible, showing)]
+    rows = [
+        row for row in rows if row.holds_stories and not row.is_ticker(rivals=sum(r.holds_stories for r in rows) > 1)
+    ]
+    best = max(rows, key=lambda row: row.height * (CHANGING if row.wordings > 1 else 1), default=None)
+    chosen = set(possible if region else best.lines if best else ())
+    return {sample: next((line.text for line in sample.lines if line in chosen), "") for sample in samples}
 
 
-def headlines(captions: dict[Sample, list[Line]], names: list[str], region: Region | None) -> dict[Sample, str]:
-    """The headline in each of the anchors' samples: a line in the row where their largest long lines stand."""
-    carded = {
-        sample for sample, lines in captions.items() if any(texts.names(line.text, n) for line in lines for n in names)
-    }
-    uses = Counter(line for lines in captions.values() for line in lines)
-    apart_from_card = {line for sample, lines in captions.items() if sample not in carded for line in lines}
-
-    def possible(line: Line, sample: Sample) -> bool:
-        titled = texts.ANCHOR_TITLE.search(line.text) and texts.length(line.text) < 2 * LONG_LINE
-        card = (titled and line not in apart_from_card) or any(texts.names(line.text, name) for name in names)
-        return (
-            uses[line] > 1
-            and texts.length(line.text) >= SHORTEST_HEADLINE
-            and not card
-            and inside(line, region, sample)
-        )
-
-    verdicts: dict[Line, bool] = {}
-    for sample, lines in captions.items():
-        verdicts |= {line: possible(line, sample) for line in lines if line not in verdicts}
-    lines_of = {sample: [line for line in lines if verdicts[line]] for sample, lines in captions.items()}
-    if not region:
-        rows = _rows([line for lines in lines_of.values() for line in lines])
-        sizes = {row: _size(row, lines_of) for row in rows if not _is_ticker(row, captions)}
-        best = max(sizes, key=sizes.__getitem__, default=None)
-        lines_of = {
-            sample: [line for line in lines if best and line.shares_row(best)] for sample, lines in lines_of.items()
-        }
-    # What is only ever seen with the card and under it is the card's second line.
-    return {
-        sample: next((line.text for line in lines if line in apart_from_card or uses[line] > 3), "")
-        for sample, lines in lines_of.items()
+def _cards(showing: dict[Line, list[Sample]], names: list[str], samples: int) -> set[Line]:
+    """The lines with an anchor's name or title, and the smaller ones that come and go right beside them."""
+    cards = [
+        line for line in showing if texts.is_title(line.text) or any(texts.names(line.text, name) for name in names)
+    ]
+    carded = {sample for card in cards for sample in showing[card]}
+    return set(cards) | {
+        line
+        for line, own in showing.items()
+        if carded.issuperset(own)
+        and 2 * len(carded) < samples
+        and any(line.height < 1.15 * card.height and line.gap(card) < 0.3 * card.height for card in cards)
     }
 
 
-def _rows(lines: list[Line]) -> list[Line]:
-    """The commonest line of each row stands for it."""
-    rows: list[Line] = []
-    for line, _ in Counter(lines).most_common():
-        if not any(line.shares_row(row) for row in rows):
-            rows.append(line)
+def _grouped(lines: list[Line], showing: dict[Line, list[Sample]]) -> list[list[Line]]:
+    rows: list[list[Line]] = []
+    for line in sorted(lines, key=lambda line: -len(showing[line])):
+        near = [row for row in rows if line.shares_row(row[0])]
+        if near:
+            min(near, key=lambda row: abs(row[0].middle - line.middle)).append(line)
+        else:
+            rows.append([line])
     return rows
 
 
-def _size(row: Line, lines_of: dict[Sample, list[Line]]) -> tuple[bool, bool, float]:
-    """Headlines are long, are there for a fair share of the time, and are the largest text that is both."""
-    own = [line for lines in lines_of.values() for line in lines if line.shares_row(row)]
-    long = np.median([texts.length(line.text) for line in own]) >= LONG_LINE
-    return bool(long), len(own) > 0.2 * len(lines_of), float(np.median([line.height for line in own]))
+class _Row:
+    def __init__(self, lines: list[Line], showing: dict[Line, list[Sample]], samples: Sequence[Sample]) -> None:
+        wording = texts.wordings([line.text for line in lines])
+        self._shown: dict[Sample, set[str]] = {sample: set() for sample in samples}
+        for line in lines:
+            for sample in showing[line]:
+                self._shown[sample].add(wording[line.text])
+        # A tag stays beside one headline after another.
+        company: dict[str, set[frozenset[str]]] = defaultdict(set)
+        for shown in self._shown.values():
+            for text in shown if len(shown) > 1 else ():
+                company[text].add(frozenset(shown - {text}))
+        self.lines = [line for line in lines if len(company[wording[line.text]]) < 2] or lines
+        self.wordings = len({wording[line.text] for line in self.lines})
+        self.height = float(np.median([line.height for line in self.lines])) / samples[0].size[1]
+        self._high = lines[0].middle < samples[0].size[1] / 2
+        self._at_edge = not 0.12 < lines[0].middle / samples[0].size[1] < 0.88
+        self._never_empty = np.mean([bool(shown) for shown in self._shown.values()]) >= ALWAYS
 
+    @property
+    def holds_stories(self) -> bool:
+        """One text alone must be long, and if it never leaves, too large and too low for a programme's title."""
+        long = texts.length(self.lines[0].text) >= LONG_LINE
+        return self.wordings > 1 or (long and not (self._never_empty and (self.height < SMALL_TEXT or self._high)))
 
-def _is_ticker(row: Line, captions: dict[Sample, list[Line]]) -> bool:
-    """A row of small text at the edge that is never empty and soon changes. One that scrolls was never read."""
-    height = next(iter(captions)).size[1]
-    if row.height > 0.065 * height or 0.12 < row.middle / height < 0.88:
-        return False
-    shown = [next((line.text for line in lines if line.shares_row(row)), "") for lines in captions.values()]
-    if np.mean([bool(text) for text in shown]) < FIXTURE:
-        return False
-    pages = [len(list(page)) for text, page in groupby(shown) if text]
-    return len(pages) > 3 and bool(np.median(pages) < PAGE_SAMPLES)
+    def is_ticker(self, rivals: bool) -> bool:
+        """It is never empty, and turns its pages in the middle of shots. One that scrolls was never read."""
+        steps = pairwise(self._shown.items())
+        turns = Counter(b.time - a.time < 4.5 for (a, old), (b, new) in steps if old and new and not old & new)
+        hurried = turns[True] > max(4, len(self._shown) / 5)  # no story is this short
+        like_one = rivals or hurried or self._at_edge or self.height < SMALL_TEXT
+        return bool(self._never_empty and like_one and turns[True] > 1 and 2 * turns[True] >= turns[False])

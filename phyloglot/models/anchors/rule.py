@@ -7,7 +7,8 @@ import numpy as np
 
 from phyloglot.formats.study import IngestSettings
 from phyloglot.models.anchors import layout
-from phyloglot.models.anchors.people import Person, find_anchors, find_people
+from phyloglot.models.anchors.cards import Cast, find_cast
+from phyloglot.models.anchors.people import find_people
 from phyloglot.models.anchors.watching import Sample
 
 NEAR_MISS = 0.08  # a face this close to the tolerance, on either side, is worth a person's look
@@ -23,23 +24,18 @@ class Sighting:
 
 @dataclass(frozen=True)
 class Verdict:
-    anchors: list[Person]
-    others: list[str]  # who had a name card and was not taken for an anchor
+    cast: Cast
     sightings: list[Sighting]
 
 
 def decide(samples: list[Sample], taken: list[int], settings: IngestSettings, photos: dict[str, np.ndarray]) -> Verdict:
     """`taken` is how many pictures each window has; those that are not among the `samples` show no studio."""
     samples = sorted(samples, key=lambda sample: sample.time)
-    people = find_people(samples)
-    anchors = find_anchors(people, settings, photos)
+    cast = find_cast(find_people(samples), settings, photos)
+    anchors = list(cast.anchors)
     present = {sample: [n for n, anchor in enumerate(anchors) if sample in anchor.seen] for sample in samples}
     alone = [sample for sample in samples if 0 < len(present[sample]) == len(sample.faces)]
-    read = (
-        layout.headlines(layout.without_fixtures(alone), [a.name for a in anchors], settings.headline_region)
-        if alone
-        else {}
-    )
+    read = layout.headlines(alone, list(cast.anchors.values()), settings.headline_region)
     inside = defaultdict(list)
     for sample in samples:
         inside[sample.window].append(sample)
@@ -55,6 +51,7 @@ def decide(samples: list[Sample], taken: list[int], settings: IngestSettings, ph
         doubts = {
             "the face is only just " + ("accepted" if whole else "rejected"): abs(max(gaps)[0] - max(gaps)[1])
             < NEAR_MISS,
+            "no card calls this person an anchor": whole and not cast.sure,
             "someone else shares the picture": any(present[sample] and sample not in read for sample in own),
             "the anchor has no headline": whole and settings.headline and not shown,
         }
@@ -65,5 +62,4 @@ def decide(samples: list[Sample], taken: list[int], settings: IngestSettings, ph
             next((doubt for doubt, holds in doubts.items() if holds), ""),
         )
 
-    others = sorted({person.name for person in people if person.name and person not in anchors})
-    return Verdict(anchors, others, [sighting(window) for window in range(len(taken))])
+    return Verdict(cast, [sighting(window) for window in range(len(taken))])

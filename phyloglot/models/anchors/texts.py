@@ -3,19 +3,22 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
-from rapidfuzz import fuzz
+from rapidfuzz import fuzz, process
 
 HAN = "\u3400-\u9fff"
-_TITLE = r"(?:新聞|族語)?(?:主播|主持人)|\b(?:news ?)?(?:anchor|presenter|reader|host)\b"
+_TITLE = r"(?:新聞|族語)?主播|\b(?:news ?)?(?:anchor|presenter|newsreader)\b"
 _PROGRAMME = rf"(?:[{HAN}]{{1,6}}(?:語|新聞)主播|\w+ news (?:anchor|presenter)\b)(?=\W*\w)"
-# Inside a line a title is just a word.
-ANCHOR_TITLE = re.compile(rf"^\W*(?:{_PROGRAMME}|{_TITLE})|(?:{_TITLE})\W*$", re.IGNORECASE)
+# Inside a line a title is just a word, and 主持人 and host end too many other titles.
+ANCHOR_TITLE = re.compile(
+    rf"^\W*(?:{_PROGRAMME}|{_TITLE}|主持人|host\b)|(?:{_TITLE}|(?<=[ |])主持人|[,|] *host)\W*$", re.IGNORECASE
+)
 _OTHER = (
     r"記者|记者|來賓|教授|[部村縣鄉校局處市]長|議員|立委|頭目|居民|族人"
     r"|\b(?:reporter|correspondent|guest|professor|minister|mayor|resident|dr)\b"
 )
-STATION = re.compile(r"新聞|電視|原民台|直播|\b(?:news|tv|live|channel)\b", re.IGNORECASE)
+STATION = re.compile(r"新聞|電視|原民台|直播|\b(?:news|tv|television|live|channel)\b", re.IGNORECASE)
 OTHER_TITLE = re.compile(rf"^\W*(?:{_OTHER})(?:\W|$)|(?:{_OTHER})\W*$", re.IGNORECASE)
 
 
@@ -24,20 +27,49 @@ def length(text: str) -> int:
     return sum(map(str.isalpha, text)) + len(re.findall(f"[{HAN}]", text))
 
 
+@lru_cache(4096)
 def name_in(text: str) -> str:
-    """The text without its title, if that looks like a name: 2 to 4 characters, up to 3 capitalised words, or both."""
-    rest = ANCHOR_TITLE.sub(" ", text).strip(" :：|｜/·-,")
+    """The text without its title or role, if that looks like a name in Chinese characters, Latin letters or both."""
+    rest, titled = ANCHOR_TITLE.sub(" ", text), bool(ANCHOR_TITLE.search(text))
+    rest = re.split("[,，|｜]", rest.strip(" :：|｜/-,"))[0].strip()
     characters = re.findall(f"[{HAN}]", rest)
     words = re.findall(r"[^\W\d_]+(?:['’-][^\W\d_]+)*", re.sub(f"[{HAN}]", " ", rest))
-    titled = bool(ANCHOR_TITLE.search(text))
-    capitalised = bool(words) and all(word[0].isupper() for word in words[: 1 if titled else 3])
-    fits = (
-        len(characters) in (0, 2, 3, 4)
-        and len(words) <= 3
-        and (capitalised or not words)
+    full = [word for word in words if len(word) > 2 or word[0].isupper()]  # without particles, as in Panay a Kolas
+    most = 10 if re.search("[·‧•・．.]", rest) else 6 if titled else 4
+    capitalised = all(word[0].isupper() for word in full[: 1 if titled else 3]) and len(full) <= 3
+    enough = len(characters) > 1 or len(full) > 1 or (full and titled)
+    return (
+        rest
+        if enough
+        and capitalised
+        and len(characters) <= most
+        and not STATION.search(rest)
         and not re.search(r"\d", rest)
+        else ""
     )
-    return rest if fits and not STATION.search(rest) and (characters or len(words) > 1 or (words and titled)) else ""
+
+
+def is_title(text: str) -> bool:
+    """Whether a line calls someone an anchor: the title alone, or with a name or a programme's."""
+    rest = ANCHOR_TITLE.sub("", text)
+    return rest != text and (length(rest) < 2 or bool(name_in(text) or (STATION.search(rest) and length(rest) < 24)))
+
+
+def could_be_headline(text: str, shortest: int) -> bool:
+    return (
+        length(text) > 3
+        and length(text) + sum(map(str.isdigit, text)) >= shortest
+        and not (STATION.search(text) and length(text) < 16)
+    )
+
+
+def wordings(lines: list[str]) -> dict[str, str]:
+    """Each text's first spelling, since OCR reads one line a little differently each time."""
+    first: dict[str, str] = {}
+    for text in dict.fromkeys(lines):
+        near = process.extractOne(text, list(dict.fromkeys(first.values())), scorer=fuzz.ratio, score_cutoff=85)
+        first[text] = near[0] if near else text
+    return first
 
 
 def loosely(name: str) -> str:
