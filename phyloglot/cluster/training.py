@@ -5,13 +5,21 @@ from typing import Any
 
 from phyloglot.cluster.progress import polling
 from phyloglot.cluster.session import Session
+from phyloglot.errors import InputError
 from phyloglot.storage import Work
 
 
-def train(session: Session, label: str, work: Work, loop: Callable[[Any], None], heavy: bool = False) -> None:
+def train(
+    session: Session,
+    label: str,
+    work: Work,
+    loop: Callable[[Any], None],
+    heavy: bool = False,
+    workers: int | None = None,
+) -> None:
     """Calls `loop(worker)` on each worker. It carries on from the last checkpoint of the same `work`.
 
-    A `heavy` loop gets one worker for each GPU. Otherwise one worker gets the cores of one node.
+    A `heavy` loop gets a worker for each GPU by default. Without GPUs, the workers share one node's cores.
     """
     checkpoints = work.folder.parent / f"{work.key}.training"
     progress = checkpoints / "progress.txt"
@@ -22,12 +30,18 @@ def train(session: Session, label: str, work: Work, loop: Callable[[Any], None],
 
         gpus = session.resource("GPU") if heavy else 0
         cores = max(1, *(int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]))
+        count = workers or gpus or 1
+        if count > (gpus or cores):
+            raise InputError(
+                f"{count} workers were asked for, but there are only {gpus or cores} {'GPUs' if gpus else 'cores'}"
+            )
+        cores //= count
         backend = "nccl" if gpus else "gloo"
         trainer = Trainer(
             lambda: loop(RayWorker(progress, 1 if gpus else cores)),
             torch_config=FileRendezvous(backend, f"file://{session.scratch}") if session.scratch else None,
             scaling_config=ray.train.ScalingConfig(
-                num_workers=gpus or 1, use_gpu=bool(gpus), resources_per_worker={"GPU": 1} if gpus else {"CPU": cores}
+                num_workers=count, use_gpu=bool(gpus), resources_per_worker={"GPU": 1} if gpus else {"CPU": cores}
             ),
             run_config=ray.train.RunConfig(
                 name="run", storage_path=str(checkpoints), checkpoint_config=ray.train.CheckpointConfig(num_to_keep=1)

@@ -137,8 +137,8 @@ def _running(command: list[str]) -> Iterator[Iterator[Any]]:
         status = process.wait()
         if hung.is_set():
             raise probing.DecoderStopped(f"FFmpeg made no progress on it for {probing.PATIENCE} s")
-        if status < 0:
-            raise probing.DecoderStopped(f"FFmpeg crashed on it, with signal {-status}")
+        if status < 0 or status == probing.INTERRUPTED:
+            raise probing.DecoderStopped(f"FFmpeg crashed on it, with status {status}")
         if status:
             log.seek(0)
             raise InputError(f"FFmpeg could not decode it: {log.readline().decode(errors='replace').strip()}")

@@ -10,6 +10,7 @@ import imageio_ffmpeg
 from phyloglot.errors import InputError
 
 PATIENCE = 120  # seconds without progress, after which FFmpeg counts as hung
+INTERRUPTED = 255  # FFmpeg's status after a signal that it catches
 # Playlists and concat files are absent: decoding reads the given file and nothing else.
 READ_ONE_FILE = {
     "protocol_whitelist": "file",
@@ -20,7 +21,11 @@ NOT_THE_MAIN_SOUND = re.compile(r"\((visual impaired|descriptions|comment)\)")
 
 
 class DecoderStopped(InputError):
-    """FFmpeg hung or was killed. Unlike a file that it refuses, this is worth another try."""
+    """FFmpeg hung or was killed."""
+
+
+class NotARecording(InputError):
+    """A fault of the file itself, so there is no need to try it again."""
 
 
 @dataclass(frozen=True)
@@ -37,17 +42,17 @@ def probe(path: Path, programme: str = "") -> Streams:
         ended = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", timeout=PATIENCE)
     except subprocess.TimeoutExpired:
         raise DecoderStopped(f"FFmpeg did not open it within {PATIENCE} s") from None
-    if ended.returncode < 0:
-        raise DecoderStopped(f"FFmpeg crashed on it, with signal {-ended.returncode}")
+    if ended.returncode < 0 or ended.returncode == INTERRUPTED:
+        raise DecoderStopped(f"FFmpeg crashed on it, with status {ended.returncode}")
     if "Input #0" not in ended.stderr:
-        raise InputError("is not a sound or video file" if path.stat().st_size else "is empty")
+        raise NotARecording("is not a sound or video file" if path.stat().st_size else "is empty")
     listing = _chosen(ended.stderr, programme)
     videos = [number for number, details in _streams(listing, "Video") if "(attached pic)" not in details]
     audios = sorted(
         _streams(listing, "Audio"), key=lambda s: (bool(NOT_THE_MAIN_SOUND.search(s[1])), "(default)" not in s[1])
     )
     if not audios:
-        raise InputError("has no sound")
+        raise NotARecording("has no sound")
     return Streams(audios[0][0], videos[0] if videos else None)
 
 
@@ -71,4 +76,6 @@ def _chosen(listing: str, wanted: str) -> str:
         if wanted and wanted.casefold() in (number, name.casefold()):
             return text
     names = ", ".join(f"{number} ({name})" if name else number for number, name in programmes)
-    raise InputError(f"holds several programmes: {names}. Name one with --programme, or ingest.programme in a study.")
+    raise NotARecording(
+        f"holds several programmes: {names}. Name one with --programme, or ingest.programme in a study."
+    )

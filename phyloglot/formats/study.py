@@ -77,6 +77,7 @@ class IngestSettings(Settings):
 
 class FineTuning(Settings):
     layers: Count | Literal["all"] = "all"
+    workers: Count | None = None
     epochs: Count = 10
     batch_size: Count = 16
     learning_rate: float = Field(default=5e-5, gt=0)

@@ -12,7 +12,7 @@ import numpy as np
 from phyloglot.errors import InputError
 from phyloglot.formats.corpus import SAMPLE_RATE
 from phyloglot.formats.sources import Source
-from phyloglot.formats.streams import DecoderStopped, probe
+from phyloglot.formats.streams import NotARecording, probe
 from phyloglot.formats.study import IngestSettings
 from phyloglot.storage import PRIVATE, Location, Work, key_of
 
@@ -69,10 +69,9 @@ def survey(store: Store, threads: int, sources: list[Source]) -> Iterator[Piece]
         try:
             with tempfile.TemporaryDirectory() as scratch:
                 yield from _survey(store, threads, source, receipt, Path(scratch))
-        except (DecoderStopped, PermissionError) as error:
-            yield Piece(source.name, str(error))
-        except InputError as error:
-            receipt.finish({"error": str(error)})
+        except (InputError, PermissionError) as error:
+            if isinstance(error, NotARecording):
+                receipt.finish({"error": str(error)})
             yield Piece(source.name, str(error))
 
 

@@ -140,7 +140,14 @@ def train_classifier(session: Session, corpus: Corpus, settings: SpeechSettings,
             loop = partial(training.fine_tune, corpus.folder, settings.fine_tune)
         else:
             loop = partial(training.probe, Encoded(session, corpus.folder, clips, encoder))
-        train(session, "Training the language classifier", work, loop, heavy=bool(settings.fine_tune))
+        train(
+            session,
+            "Training the language classifier",
+            work,
+            loop,
+            bool(tuning),
+            settings.fine_tune and settings.fine_tune.workers,
+        )
     return work.folder
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import psutil
 import pytest
 import soundfile
+from safetensors.numpy import load_file
 
 import phyloglot
 from phyloglot.demo.family import evolve
@@ -18,7 +19,7 @@ from phyloglot.demo.study import tables
 
 def hum(path, pitch, seconds):
     path.parent.mkdir(parents=True, exist_ok=True)
-    noise = np.random.default_rng(list(str(path).encode()[-20:])).normal(0, 0.01, seconds * 16000)
+    noise = np.random.default_rng(list(path.parent.name.encode() + path.name.encode())).normal(0, 0.01, seconds * 16000)
     soundfile.write(path, 0.3 * np.sin(np.arange(seconds * 16000) * pitch) + noise, 16000)
 
 
@@ -64,6 +65,10 @@ def test_fine_tuning_on_ray_train(tmp_path, tiny_xlsr, rows):
     recipe = {"epochs": 8, "batch_size": 4, "learning_rate": 1e-3}
     scores = phyloglot.speech_train(tmp_path / "corpus", tmp_path / "model", str(tiny_xlsr), recipe)
     assert (scores["accuracy"], scores["n"]) == (1, 8)
+    if os.cpu_count() > 1:
+        phyloglot.speech_train(tmp_path / "corpus", tmp_path / "two", str(tiny_xlsr), recipe | {"workers": 2})
+        one, two = (load_file(tmp_path / name / "head.safetensors")["weight"] for name in ("model", "two"))
+        np.testing.assert_allclose(one, two, atol=1e-4)
     shutil.move(tmp_path / "model", tmp_path / "moved")
     embedded = phyloglot.speech_embed(tmp_path / "moved", tmp_path / "corpus", tmp_path / "vectors")
     assert embedded.vectors.shape == (16, 32) and embedded.correct.all()
