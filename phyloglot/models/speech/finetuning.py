@@ -17,7 +17,7 @@ Reader = Callable[[int], np.ndarray]  # a clip's samples, by its number
 
 PATIENCE = 3  # epochs without a better validation loss
 HEAD_RATE = 1e-3  # the head starts from nothing, so it learns faster than the encoder may
-WORTH_COMPILING = 20_000  # windows over all epochs
+WORTH_COMPILING = 20_000  # windows over all epochs, on one GPU; the CUDA graph has not been tried under DDP
 CACHE_BYTES = 4 * 2**30
 
 
@@ -135,7 +135,7 @@ def fine_tune(
     warmup = min(settings.warmup_steps, total // 4)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: learning_rate_factor(step, warmup, total))
 
-    if device.type == "cuda" and total * each >= WORTH_COMPILING:
+    if device.type == "cuda" and worker.size == 1 and total * each >= WORTH_COMPILING:
         worker.show("compiling")
         classifier.accelerate(*inputs.batches([np.resize(training, each).tolist()]))
     network = shared(classifier, worker)
