@@ -17,8 +17,8 @@ import transformers
 
 from phyloglot.formats.corpus import WINDOW_SAMPLES, WINDOW_SECONDS
 from phyloglot.formats.study import FineTuning
+from phyloglot.models.speech import finetuning
 from phyloglot.models.speech.encoder import load_encoder
-from phyloglot.models.speech.finetuning import fine_tune
 from phyloglot.models.speech.weights import Pretrained
 
 LANGUAGES = 17
@@ -63,7 +63,8 @@ def ours(folder, sounds, labels, batch, epochs):
     encoder, clock = load_encoder(Pretrained(folder, "")), Clock()
     parts = np.array(["test"] + ["train"] * len(labels))
     settings = FineTuning(epochs=epochs, batch_size=batch)
-    fine_tune(clock, encoder, lambda n: sounds[n - 1], np.append(0, labels), parts, settings, 0)
+    finetuning.WORTH_COMPILING = 0  # as in a run of real length
+    finetuning.fine_tune(clock, encoder, lambda n: sounds[n - 1], np.append(0, labels), parts, settings, 0)
     return clock.times
 
 

@@ -132,7 +132,7 @@ class _Training:
 def train_classifier(session: Session, corpus: Corpus, settings: SpeechSettings, seed: int) -> Location:
     """Returns the model's folder."""
     clips, encoder = usable_clips(corpus), pin(settings.encoder)
-    tuning = settings.fine_tune and settings.fine_tune.model_dump()
+    tuning = settings.fine_tune.model_dump() if settings.fine_tune else None
     work = Work.keyed(session.output.work, "classifier", 1, [astuple(c) for c in clips], astuple(encoder), tuning, seed)
     if not work.done:
         training = _Training(work, clips, encoder, seed)
