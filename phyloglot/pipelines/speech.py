@@ -146,7 +146,7 @@ def train_classifier(session: Session, corpus: Corpus, settings: SpeechSettings,
             work,
             loop,
             bool(tuning),
-            settings.fine_tune and settings.fine_tune.workers,
+            tuning["workers"] if tuning else None,
         )
     return work.folder
 
