@@ -3,7 +3,8 @@
     python benchmarks/fine_tuning.py [--batches 16 64] [--windows 2048] [--epochs 10]
 
 Both get the same random weights and noise, and train all that lies above the convolutions, in bf16 on a GPU.
-The Trainer needs the `accelerate` package. It keeps its LayerDrop, which lets it skip a tenth of the layers.
+The Trainer needs the `accelerate` package. Neither uses dropout. The Trainer keeps its LayerDrop, which lets it skip a
+tenth of the layers.
 """
 
 import argparse
@@ -19,6 +20,7 @@ from phyloglot.formats.corpus import WINDOW_SAMPLES, WINDOW_SECONDS
 from phyloglot.formats.study import FineTuning
 from phyloglot.models.speech import finetuning
 from phyloglot.models.speech.encoder import load_encoder
+from phyloglot.models.speech.network import Classifier
 from phyloglot.models.speech.weights import Pretrained
 
 LANGUAGES = 17
@@ -31,8 +33,7 @@ XLSR_53 = {
     "conv_bias": True,
     "feat_extract_norm": "layer",
     "do_stable_layer_norm": True,
-    "activation_dropout": 0.0,
-    "feat_proj_dropout": 0.1,
+    **dict.fromkeys(("activation_dropout", "attention_dropout", "hidden_dropout"), 0.0),
 }
 
 
@@ -60,11 +61,11 @@ class Clock(transformers.TrainerCallback):
 
 
 def ours(folder, sounds, labels, batch, epochs):
-    encoder, clock = load_encoder(Pretrained(folder, "")), Clock()
-    parts = np.array(["test"] + ["train"] * len(labels))
-    settings = FineTuning(epochs=epochs, batch_size=batch)
+    classifier, clock = Classifier(load_encoder(Pretrained(folder, "")), LANGUAGES, "all"), Clock()
+    settings = FineTuning(epochs=epochs, batch_size=batch, augment=False)  # whole windows, as the Trainer has
     finetuning.WORTH_COMPILING = 0  # as in a run of real length
-    finetuning.fine_tune(clock, encoder, lambda n: sounds[n - 1], np.append(0, labels), parts, settings, 0)
+    tuner = finetuning.FineTuner(clock, classifier, sounds.__getitem__, labels, settings, 0)
+    tuner.fit(np.arange(len(labels)), np.arange(0))
     return clock.times
 
 

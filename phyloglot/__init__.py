@@ -12,10 +12,16 @@ if TYPE_CHECKING:
         cognates_train,
         export,
         ingest,
-        speech_embed,
-        speech_train,
         tree,
     )
+    from phyloglot.pipelines.speech.commands import (
+        speech_embed,
+        speech_evaluate,
+        speech_sample,
+        speech_tag,
+        speech_train,
+    )
+    from phyloglot.pipelines.starter import init
     from phyloglot.pipelines.study import check, run
 
 __all__ = [
@@ -26,17 +32,28 @@ __all__ = [
     "cognates_train",
     "export",
     "ingest",
+    "init",
     "run",
     "run_demo",
     "speech_embed",
+    "speech_evaluate",
+    "speech_sample",
+    "speech_tag",
     "speech_train",
     "tree",
 ]
-_MODULES = {"run": "pipelines.study", "check": "pipelines.study", "run_demo": "demo.study"}
+_MODULES = {
+    "run_demo": "demo.study",
+    "init": "pipelines.starter",
+    "run": "pipelines.study",
+    "check": "pipelines.study",
+    "speech": "pipelines.speech.commands",
+}
 
 
 def __getattr__(name: str) -> Any:
     """Imports a function when it is first used, so that `import phyloglot` is instant."""
     if name not in __all__:
         raise AttributeError(f"module 'phyloglot' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"phyloglot.{_MODULES.get(name, 'pipelines.commands')}"), name)
+    module = _MODULES.get(name) or _MODULES.get(name.partition("_")[0], "pipelines.commands")
+    return getattr(importlib.import_module(f"phyloglot.{module}"), name)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 STYLE: dict[str, Any] = {"no_args_is_help": True, "add_completion": False, "rich_markup_mode": None}
 app = typer.Typer(help=phyloglot.__doc__, pretty_exceptions_enable=False, **STYLE)
-speech = typer.Typer(help="Train a language classifier and extract speech vectors.", **STYLE)
+speech = typer.Typer(help="Train a language classifier, tag recordings and extract speech vectors.", **STYLE)
 cognates = typer.Typer(help="Train a cognate detector and find cognate sets.", **STYLE)
 app.add_typer(speech, name="speech")
 app.add_typer(cognates, name="cognates")
@@ -28,6 +28,8 @@ Region = Annotated[
     tuple[float, float, float, float] | None,
     typer.Option(metavar="LEFT TOP RIGHT BOTTOM", help="Where to look, in shares of the picture."),
 ]
+Programme = Annotated[str, typer.Option(help="Its number or name, where a file holds several.")]
+Workers = Annotated[int | None, typer.Option(help="Ray Train workers. By default one, or one for each GPU.")]
 Transcription = Annotated[Literal["ipa", "asjp"] | None, typer.Option(help="By default, what the symbols show.")]
 
 
@@ -60,6 +62,12 @@ def run(
 
 
 @app.command()
+def init(folder: str) -> None:
+    """Write a commented study.yaml for the files in a folder."""
+    print(phyloglot.init(folder))
+
+
+@app.command()
 def check(study: str) -> None:
     """Read a study's tables, and say what is wrong with them."""
     print("\n".join(phyloglot.check(study)))
@@ -76,7 +84,7 @@ def ingest(
     headline: Annotated[bool, typer.Option(help="Whether a window needs a headline.")] = True,
     headline_region: Region = None,
     name_region: Region = None,
-    programme: Annotated[str | None, typer.Option(help="Its number or name, where a file holds several.")] = None,
+    programme: Programme = "",
     ocr: Annotated[Literal["rapidocr", "easyocr"], typer.Option(help="The OCR engine.")] = "rapidocr",
     address: Address = None,
 ) -> None:
@@ -117,20 +125,91 @@ def speech_train(
     encoder: Annotated[
         str | None, typer.Option(help="A hub name or a folder. By default openai/whisper-small.")
     ] = None,
-    fine_tune: Annotated[bool, typer.Option("--fine-tune", help="Train the encoder too. This wants a GPU.")] = False,
+    preset: Annotated[Literal["paper"] | None, typer.Option(help="The paper's fine-tuning of XLSR-53.")] = None,
+    other: Annotated[
+        Literal["cleaned", "published", "none"] | None, typer.Option(help="How the class `other` is built.")
+    ] = None,
+    fine_tune: Annotated[
+        bool, typer.Option("--fine-tune", help="Train the encoder too. This wants a GPU. The options below imply it.")
+    ] = False,
+    layers: Annotated[int | None, typer.Option(help="Train only this many of the top layers.")] = None,
+    depth: Annotated[int | None, typer.Option(help="Keep only this many of the lowest layers.")] = None,
+    epochs: Annotated[int | None, typer.Option(help="At most; 10 by default.")] = None,
+    batch_size: Annotated[int | None, typer.Option(help="Windows in a step, over all workers; 16 by default.")] = None,
+    accumulation: Annotated[
+        int | None, typer.Option(help="Passes that a step is divided into, to save memory.")
+    ] = None,
+    learning_rate: Annotated[float | None, typer.Option(help="The peak rate; 5e-5 by default.")] = None,
+    workers: Workers = None,
     seed: Seed = 0,
     address: Address = None,
 ) -> None:
     """Train a language classifier on a corpus."""
-    scores = phyloglot.speech_train(corpus, output, encoder, fine_tune, seed, address)
+    steps = {"epochs": epochs, "batch_size": batch_size, "accumulation": accumulation, "learning_rate": learning_rate}
+    given = {n: v for n, v in (steps | {"layers": layers, "depth": depth, "workers": workers}).items() if v is not None}
+    tuning = given or fine_tune or None
+    scores = phyloglot.speech_train(corpus, output, encoder, tuning, seed, address, preset=preset, other=other)
     units = " and ".join(sorted(set(scores["split_by"].values())))
     print(f"Accuracy {scores['accuracy']:.1%} on {scores['n']} held-out windows, split by {units}")
+    _shares(scores, frozen_accuracy="Without fine-tuning", random_split_accuracy="With a random split")
+
+
+def _shares(scores: dict[str, Any], **labels: str) -> None:
+    for name, label in labels.items():
+        if scores.get(name) is not None:
+            print(f"{label}: {scores[name]:.1%}")
+
+
+@speech.command("tag")
+def speech_tag(
+    model: str, media: list[str], output: Output, programme: Programme = "", address: Address = None
+) -> None:
+    """Say which language is heard when, in any audio or video files or folders."""
+    _finish(output, phyloglot.speech_tag(model, list(media), output, programme, address).skipped)
+
+
+@speech.command("evaluate")
+def speech_evaluate(
+    model: str,
+    labels: str,
+    output: Output,
+    tier: Annotated[str | None, typer.Option(help="The tier with the languages, if it is not `language`.")] = None,
+    media: Annotated[str | None, typer.Option(help="The recordings, if they are not linked or beside.")] = None,
+    sample: Annotated[
+        int | None, typer.Option(metavar="N", help="Instead, mark N random windows of the recordings in LABELS.")
+    ] = None,
+    seed: Seed = 0,
+    programme: Programme = "",
+    address: Address = None,
+) -> None:
+    """Score a model against a corpus or corrected ELAN or Praat files, or draw a sample to annotate."""
+    if sample is not None:
+        drawn, skipped = phyloglot.speech_sample(model, labels, output, sample, seed, programme, address)
+        _finish(
+            f"Marked {drawn} windows in {output}. Replace each ? with a language, then evaluate that folder.", skipped
+        )
+    scores = phyloglot.speech_evaluate(model, labels, output, tier, media, programme, address)
+    for note in scores["notes"]:
+        print(note, file=sys.stderr)
+    _shares(
+        scores,
+        accuracy=f"Accuracy on {scores['n']} windows in the model's languages",
+        known_recall="Right and marked known",
+        known_precision="Right among all that are marked known",
+        untaught_rejected="Rejected among windows in none of its languages",
+    )
 
 
 @speech.command("embed")
-def speech_embed(model: str, corpus: str, output: Output, address: Address = None) -> None:
-    """Write a vector for each window of speech."""
-    print(f"Wrote {len(phyloglot.speech_embed(model, corpus, output, address).clips)} vectors")
+def speech_embed(
+    model: str,
+    corpus: str,
+    output: Output,
+    layer: Annotated[int | None, typer.Option(help="By default the last, which gives the best trees.")] = None,
+    address: Address = None,
+) -> None:
+    """Write a vector for each window of speech and for each language."""
+    print(f"Wrote {len(phyloglot.speech_embed(model, corpus, output, address, vector_layer=layer).clips)} vectors")
 
 
 @cognates.command("train")

@@ -77,6 +77,11 @@ class Location:
     def info(self) -> fs.FileInfo:
         return self._fs.get_file_info(self._path)
 
+    def stamp(self) -> tuple[str, int, int]:
+        """Its path, size and time, which tell whether it has changed without reading it."""
+        info = self.info()
+        return self.uri, info.size, info.mtime_ns
+
     def is_file(self) -> bool:
         return bool(self.info().type == fs.FileType.File)
 
@@ -119,7 +124,7 @@ class Location:
             self._fs.move(draft._path, self._path)
 
     def write_json(self, value: Any) -> None:
-        self.write(json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+        self.write(_json(value))
 
     def write_folder(self, source: "Location") -> None:
         for name in source.files():
@@ -143,6 +148,14 @@ class Location:
     def local(self) -> Iterator[Path]:
         with tempfile.TemporaryDirectory() as scratch:
             yield self.fetched(Path(scratch))
+
+
+def locations(paths: StrPath | Sequence[StrPath]) -> list[Location]:
+    return [Location.of(path) for path in (paths if isinstance(paths, list | tuple) else [str(paths)])]
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
 
 def key_of(*inputs: Any) -> str:
@@ -207,6 +220,9 @@ class Output:
         self.write_all({name: content})
         return self.folder / name
 
+    def write_json(self, name: str, value: Any) -> None:
+        self.write(name, _json(value))
+
     def write_all(self, files: Mapping[str, Content]) -> None:
         changed = {}
         for name, given in files.items():
@@ -230,6 +246,12 @@ class Output:
     def copy(self, source: Location, prefix: str = "") -> None:
         names = (name for name in source.files() if name != "manifest.json" and not name.startswith("."))
         self.write_all({f"{prefix}/{name}".lstrip("/"): source / name for name in names})
+
+    def publish_model(self, model: Location) -> dict[str, Any]:
+        """Makes this folder that model's, and returns its scores."""
+        self.copy(model)
+        self.remove_stale()
+        return dict((model / "metrics.json").read_json())
 
     def remove(self, *names: str) -> None:
         for name in set(names) & set(self._digests):

@@ -102,7 +102,6 @@ def tiny_xlsr(tmp_path_factory):
         intermediate_size=64,
         conv_dim=[16] * 7,
         conv_bias=True,
-        **dict.fromkeys(("hidden_dropout", "attention_dropout", "activation_dropout"), 0.0),
         feat_extract_norm="layer",
         do_stable_layer_norm=True,
         architectures=["Wav2Vec2ForPreTraining"],

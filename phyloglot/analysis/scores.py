@@ -42,6 +42,12 @@ def accuracy_interval(hits: np.ndarray, units: Sequence[str], seed: int, replica
     return [float(q) for q in np.quantile(weights @ np.bincount(unit, hits) / (weights @ sizes), [0.025, 0.975])]
 
 
+def calibration_error(confidence: np.ndarray, hits: np.ndarray) -> float:
+    """How far confidence lies from the share that is right, on average over ten bands of confidence."""
+    bands = np.minimum(confidence * 10, 9).astype(int)
+    return float(np.abs(np.bincount(bands, confidence - hits)).sum() / len(hits))
+
+
 def b_cubed(truth: Sequence[Hashable], found: Sequence[Hashable]) -> dict[str, float]:
     """B-Cubed precision, recall and F over all items (Bagga and Baldwin 1998)."""
     both, true_sizes, found_sizes = Counter(zip(truth, found, strict=True)), Counter(truth), Counter(found)

@@ -11,6 +11,7 @@ from phyloglot.storage import key_of
 MOST_WINDOWS = 600  # of a language, since a medoid compares every window with every other
 COMPONENTS = 128  # kept at first, so that the rest is cheap enough to repeat in every replicate
 SHRINKAGE = 0.5  # of the variation within languages, towards being equal in all directions
+Drawn = list[tuple[np.ndarray, np.ndarray]]  # each language's weights and points
 
 
 class Speech:
@@ -20,11 +21,13 @@ class Speech:
     first. A unit is a speaker, else a recording or a stretch of one: units weigh the same, and are what is resampled.
     """
 
+    metric = "cosine"
+
     def __init__(
         self, vectors: np.ndarray, languages: Sequence[str], units: Sequence[str], correct: np.ndarray, dimensions: int
     ) -> None:
         self.languages = sorted(set(languages))
-        self._dimensions = min(dimensions, len(self.languages) - 1)
+        self._dimensions = dimensions
         spoken, named = np.array(languages), np.array(units)
         rows, self._units = [], []
         for language in self.languages:
@@ -37,32 +40,47 @@ class Speech:
         # A language that the classifier never gets right would otherwise have no windows to draw.
         self._correct = [correct[own] if correct[own].any() else np.ones(len(own), bool) for own in rows]
         self.basis = f"{sum(map(len, rows)):,} windows"
-        self.key = key_of(self.languages, self._units, self._correct, self._vectors, self._dimensions)
+        self.key = key_of(self.languages, self._units, self._correct, self._vectors, self._dimensions, self.metric)
 
     @cached_property
     def _whole(self) -> list[np.ndarray]:
         return [_weights(units, np.ones(len(units))) for units in self._units]
 
+    def _scale(self) -> np.ndarray | float:
+        within = np.mean([w @ (v - w @ v) ** 2 for w, v in zip(self._whole, self._vectors, strict=True)], axis=0)
+        return np.asarray(np.sqrt(within + 1e-12))
+
     @cached_property
     def _points(self) -> list[np.ndarray]:
         weights, stacked = np.concatenate(self._whole), np.concatenate(self._vectors).astype(float)
-        within = np.mean([w @ (v - w @ v) ** 2 for w, v in zip(self._whole, self._vectors, strict=True)], axis=0)
-        scaled = (stacked - np.average(stacked, axis=0, weights=weights)) / np.sqrt(within + 1e-12)
+        scaled = (stacked - np.average(stacked, axis=0, weights=weights)) / self._scale()
         axes = np.linalg.eigh((scaled.T * weights) @ scaled)[1][:, -COMPONENTS:]
+        axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])  # as scikit-learn turns them
         return np.split(scaled @ axes, np.cumsum([len(own) for own in self._vectors])[:-1])
 
-    def _between(self, weights: list[np.ndarray]) -> np.ndarray:
-        drawn = [(w[w > 0] / w.sum(), points[w > 0]) for w, points in zip(weights, self._points, strict=True)]
-        means = np.array([w @ points for w, points in drawn])
+    def _axes(self, drawn: Drawn, means: np.ndarray) -> np.ndarray:
         spread = np.concatenate([np.sqrt(w)[:, None] * (p - mean) for (w, p), mean in zip(drawn, means, strict=True)])
         within = (1 - SHRINKAGE) * spread.T @ spread / len(means) + SHRINKAGE * np.eye(means.shape[1])
-        whiten, centre = np.linalg.inv(np.linalg.cholesky(within)).T, means.mean(axis=0)
-        axes = whiten @ np.linalg.svd((means - centre) @ whiten, full_matrices=False)[2][: self._dimensions].T
-        placed = ((w, (points - centre) @ axes) for w, points in drawn)
-        medoids = [points[(cdist(points, points) @ w).argmin()] for w, points in placed]
-        apart = np.nan_to_num(cdist(medoids, medoids, "cosine"))
+        whiten = np.linalg.inv(np.linalg.cholesky(within)).T
+        axes = np.linalg.svd((means - means.mean(axis=0)) @ whiten, full_matrices=False)[2]
+        return np.asarray(whiten @ axes[: min(self._dimensions, max(1, len(means) - 1))].T)
+
+    def _medoids(self, weights: list[np.ndarray]) -> np.ndarray:
+        drawn = [(w[w > 0] / w.sum(), points[w > 0]) for w, points in zip(weights, self._points, strict=True)]
+        means = np.array([w @ points for w, points in drawn])
+        axes = self._axes(drawn, means)
+        placed = ((w, (points - means.mean(axis=0)) @ axes) for w, points in drawn)
+        return np.array([points[(cdist(points, points) @ w).argmin()] for w, points in placed])
+
+    def _between(self, weights: list[np.ndarray]) -> np.ndarray:
+        medoids = self._medoids(weights)
+        apart = np.nan_to_num(cdist(medoids, medoids, self.metric))
         np.fill_diagonal(apart, 0)
         return np.asarray(apart)
+
+    @property
+    def medoids(self) -> np.ndarray:
+        return self._medoids(self._whole)
 
     @cached_property
     def distances(self) -> np.ndarray:
@@ -85,6 +103,18 @@ class Speech:
             drawn = rng.choice(np.flatnonzero(correct), (correct.sum() + 1) // 2, replace=False)
             weights.append(_weights(units, np.bincount(drawn, minlength=len(units))))
         return self._between(weights)
+
+
+class PublishedSpeech(Speech):
+    """As in the paper: the windows' plain principal components, and the correlation between medoids."""
+
+    metric = "correlation"
+
+    def _scale(self) -> float:
+        return 1.0
+
+    def _axes(self, drawn: Drawn, means: np.ndarray) -> np.ndarray:
+        return np.eye(means.shape[1])[:, ::-1][:, : self._dimensions]
 
 
 def _weights(units: np.ndarray, drawn: np.ndarray) -> np.ndarray:

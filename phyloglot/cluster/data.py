@@ -1,14 +1,28 @@
 """Runs jobs over many items with Ray Data."""
 
+import os
 import pickle
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 from phyloglot.cluster.session import Session
 
 WORKER_MEMORY = 1.5e9
 MOST_MODEL_COPIES = 8  # on one machine's CPUs; further cores become threads
 RETRIES = 2  # Ray's default retries a crashing item forever
+# Short recordings share a task, since a task costs as much as decoding a minute of sound.
+TASK_BYTES, TASK_RECORDINGS = 2**22, 32
+T = TypeVar("T")
+
+
+def batched(sizes: dict[T, int]) -> list[list[T]]:
+    """Recordings in tasks, largest first."""
+    tasks: list[list[T]] = [[]]
+    for item in sorted(sizes, key=lambda item: -sizes[item]):
+        if len(tasks[-1]) == TASK_RECORDINGS or sum(map(sizes.__getitem__, tasks[-1])) > TASK_BYTES:
+            tasks.append([])
+        tasks[-1].append(item)
+    return tasks
 
 
 def _room(session: Session) -> int:
@@ -26,35 +40,40 @@ def _dataset(items: list[Any]) -> Any:
 
 
 class _Actor:
-    def __init__(self, job: type, arguments: tuple[Any, ...]) -> None:
+    def __init__(self, job: type, arguments: tuple[Any, ...], threads: int) -> None:
+        os.environ["OMP_NUM_THREADS"] = str(threads)  # torch reads it when the job imports it
         self._job = job(*arguments)
 
     def __call__(self, row: dict[str, bytes]) -> dict[str, bytes]:
         return {"item": pickle.dumps(self._job(pickle.loads(row["item"])))}
 
 
-def _mapped(dataset: Any, job: type, arguments: tuple[Any, ...], workers: int, **resources: float) -> Iterator[Any]:
+def _mapped(
+    dataset: Any, job: type, arguments: tuple[Any, ...], workers: int, threads: int, **resources: float
+) -> Iterator[Any]:
     from ray.data import ActorPoolStrategy
 
     pool = ActorPoolStrategy(size=workers, max_tasks_in_flight_per_actor=1)
     mapped = dataset.map(
-        _Actor, fn_constructor_args=(job, arguments), compute=pool, max_task_retries=RETRIES, **resources
+        _Actor, fn_constructor_args=(job, arguments, threads), compute=pool, max_task_retries=RETRIES, **resources
     )
     return (pickle.loads(row["item"]) for row in mapped.iter_rows())
 
 
-def map_items(session: Session, label: str, job: type, arguments: tuple[Any, ...], items: list[Any]) -> list[Any]:
+def _network_pool(session: Session, most: int) -> tuple[int, int]:
+    """How many copies of a network to run, one on each GPU if there are any, and with how many threads each."""
+    workers = min(most, _room(session), session.resource("GPU") or (MOST_MODEL_COPIES if session.scratch else most))
+    return workers, max(1, session.resource("CPU") // workers) if session.scratch else 1
+
+
+def map_items(session: Session, label: str, job: type, arguments: tuple[Any, ...], items: list[Any]) -> None:
     """Builds a network's `job(*arguments)` once on each GPU, or on CPUs, and calls it on each item in any order."""
-    results: list[Any] = []
     if items:
         with session.stage(label) as update:
-            gpus = session.resource("GPU")
-            workers = min(len(items), _room(session), gpus or (MOST_MODEL_COPIES if session.scratch else len(items)))
-            threads = max(1, session.resource("CPU") // workers) if session.scratch else 1
-            for result in _mapped(_dataset(items), job, arguments, workers, num_cpus=threads, num_gpus=min(gpus, 1)):
-                results.append(result)
-                update(f"{len(results)} of {len(items)}")
-    return results
+            workers, threads = _network_pool(session, len(items))
+            resources = {"num_cpus": threads, "num_gpus": min(session.resource("GPU"), 1)}
+            for done, _ in enumerate(_mapped(_dataset(items), job, arguments, workers, threads, **resources), 1):
+                update(f"{done} of {len(items)}")
 
 
 def split_and_map(
@@ -63,10 +82,12 @@ def split_and_map(
     split: Callable[[int, Any], Iterator[Any]],
     job: type,
     arguments: tuple[Any, ...],
+    network: bool = False,
 ) -> Iterator[Any]:
     """Tasks turn each item into parts with `split(threads, item)`, and a pool of `job(*arguments)` takes the parts.
 
-    The pool reserves no cores. It is busy only in bursts, and cores set aside for it would idle.
+    The pool reserves no cores. Tasks and pool are busy in turns, and cores set aside for either would idle.
+    The pool of a `network` takes the GPUs.
     """
     threads = min(MOST_MODEL_COPIES, max(1, session.resource("CPU") // len(items)))
 
@@ -74,4 +95,5 @@ def split_and_map(
         return ({"item": pickle.dumps(part)} for part in split(threads, pickle.loads(row["item"])))
 
     dataset = _dataset(items).flat_map(parts, num_cpus=1, max_retries=RETRIES)
-    return _mapped(dataset, job, arguments, _room(session), num_cpus=0)
+    pool = _network_pool(session, _room(session)) if network else (_room(session), 1)
+    return _mapped(dataset, job, arguments, *pool, num_cpus=0, num_gpus=int(network and session.resource("GPU") > 0))

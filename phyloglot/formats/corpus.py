@@ -3,20 +3,22 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import astuple, dataclass, fields, replace
 from typing import Any, Literal
 
 import numpy as np
 import soundfile
 
 from phyloglot.errors import InputError
+from phyloglot.formats.streams import Streams
 from phyloglot.formats.tables import read_table, to_csv
-from phyloglot.storage import Location, Output
+from phyloglot.storage import Location, Output, key_of
 
 FORMAT = 1
 SAMPLE_RATE = 16_000
 WINDOW_SECONDS = 5
 WINDOW_SAMPLES = SAMPLE_RATE * WINDOW_SECONDS
+OTHER = "other"  # the label of sound in none of the languages
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,11 @@ class Corpus:
             }
             for language in self.languages
         ]
+
+
+def audio_key(digests: list[str], streams: Streams | None) -> str:
+    """Names a recording's sound by its files' content, so that a model knows what it has heard wherever it lies."""
+    return key_of(1, digests, streams and astuple(streams))
 
 
 def write_corpus(corpus: Corpus, output: Output) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 from phyloglot.errors import InputError
 from phyloglot.storage import Location
 
-FORMAT = 1
+FORMAT = 2
 
 
 def write_description(folder: Location, kind: str, description: dict[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """Lists the recordings in a folder or a manifest."""
 
+import posixpath
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -31,24 +32,41 @@ def read_sources(source: Location) -> list[Source]:
     return sorted(found, key=lambda recording: recording.name)
 
 
+def list_media(paths: list[Location], may_be_empty: bool = False) -> dict[str, Location]:
+    """The recordings among files and folders, each by its path from its folder. A name that recurs gets more path."""
+    found: dict[Location, str] = {}
+    for path in paths:
+        if not (path.is_file() or path.is_folder()):
+            raise InputError(f"{path}: no such file or folder")
+        listed = {path / name: name for name in _recordings(path.files())} if path.is_folder() else {path: path.name}
+        found = listed | found
+    if not (found or may_be_empty):
+        raise InputError(f"{paths[0] if paths else 'The list'}: holds no recordings")
+    if len({name.casefold() for name in found.values()}) < len(found):
+        common = posixpath.commonpath([str(file).split("://")[-1] for file in found])
+        found = {file: posixpath.relpath(str(file).split("://")[-1], common) for file in found}
+    return dict(sorted((name, file) for file, name in found.items()))
+
+
+def _recordings(names: list[str]) -> list[str]:
+    """Without hidden files, strays and earlier results."""
+    results = tuple({name.partition(f"/{PRIVATE}/")[0] + "/" for name in names if f"/{PRIVATE}/" in name})
+    return [
+        name
+        for name, path in zip(names, map(PurePosixPath, names), strict=True)
+        if not any(part.startswith((".", "__MACOSX")) for part in path.parts)
+        and not (name.startswith(results) or path.suffix.lower() in STRAYS or name.upper() in ("README", "LICENSE"))
+    ]
+
+
 def _from_folder(folder: Location) -> list[Source]:
     found = []
     names = folder.files()
-    # Earlier results, and below, Common Voice releases.
-    apart = tuple({name.partition(f"/{PRIVATE}/")[0] + "/" for name in names if f"/{PRIVATE}/" in name})
-    for listing in (name for name in names if PurePosixPath(name).name == "validated.tsv"):
-        found += _from_common_voice(folder / listing, listing.removesuffix("validated.tsv"))
-        apart += (listing.removesuffix("validated.tsv"),)
-    for name in names:
+    releases = tuple(n.removesuffix("validated.tsv") for n in names if PurePosixPath(n).name == "validated.tsv")
+    for release in releases:
+        found += _from_common_voice(folder / f"{release}validated.tsv", release)
+    for name in (name for name in _recordings(names) if not name.startswith(releases)):
         parts = PurePosixPath(name).parts
-        hidden = any(part.startswith((".", "__MACOSX")) for part in parts)
-        if (
-            hidden
-            or name.startswith(apart)
-            or (folder / name).suffix in STRAYS
-            or name.upper() in ("README", "LICENSE")
-        ):
-            continue
         if len(parts) == 1:
             raise InputError(f"{folder / name}: has no language. Put it in a folder named after its language.")
         found.append(Source(name, (folder / name,), parts[0], "", parts[1] if len(parts) > 2 else ""))

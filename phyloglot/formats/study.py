@@ -77,32 +77,48 @@ class IngestSettings(Settings):
 
 class FineTuning(Settings):
     layers: Count | Literal["all"] = "all"
+    depth: Count | None = None
+    head: Literal["discriminant", "linear"] = "discriminant"
+    augment: bool = True
     workers: Count | None = None
     epochs: Count = 10
     batch_size: Count = 16
+    accumulation: Count = 1
     learning_rate: float = Field(default=5e-5, gt=0)
     warmup_steps: int = Field(default=200, ge=0)
 
 
+XLSR_53 = "facebook/wav2vec2-large-xlsr-53"
+PAPER = {"encoder": XLSR_53, "other": "published", "distance": "published"}
+PAPER_FINE_TUNING = {"head": "linear", "augment": False, "learning_rate": 1e-3, "warmup_steps": 200}
+
+
 class SpeechSettings(Settings):
+    preset: Literal["paper"] | None = None
     encoder: str = "openai/whisper-small"
     fine_tune: FineTuning | None = None
+    other: Literal["cleaned", "published", "none"] = "cleaned"
     model: Existing | None = None
+    narration: bool = True
+    vector_layer: Count | None = None
     dimensions: int = Field(default=5, ge=2)
+    distance: Literal["whitened", "published"] = "whitened"
 
     @model_validator(mode="before")
     @classmethod
     def _shorthand(cls, given: Any, info: ValidationInfo) -> Any:
         if not isinstance(given, dict):
             return given
-        if given.get("model") and (given.get("encoder") or given.get("fine_tune")):
-            raise ValueError("a trained model has its encoder; give either model, or encoder and fine_tune")
-        given = dict(given)
-        if isinstance(given.get("fine_tune"), bool):
-            given["fine_tune"] = {} if given["fine_tune"] else None
+        if given.get("model") and any(given.get(name) for name in ("encoder", "fine_tune", "preset")):
+            raise ValueError("a trained model has its encoder; give either model, or encoder, fine_tune and preset")
+        given = {name: value for name, value in given.items() if value is not None}
+        paper = given.get("preset") == "paper"
+        tuning = given.get("fine_tune", paper)
+        tuning = ({} if tuning else None) if isinstance(tuning, bool) else tuning
+        given["fine_tune"] = PAPER_FINE_TUNING | tuning if paper and isinstance(tuning, dict) else tuning
         if given.get("encoder") and (folder := Location.of(given["encoder"], info.context)).is_folder():
             given["encoder"] = str(folder)
-        return given
+        return PAPER | given if paper else given
 
 
 class CognateSettings(Settings):

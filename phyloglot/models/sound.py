@@ -1,12 +1,33 @@
-"""Tells sound from silence."""
+"""Cuts sound into windows, and tells it from silence."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from phyloglot.formats.corpus import SAMPLE_RATE
+from phyloglot.formats.corpus import SAMPLE_RATE, WINDOW_SAMPLES
 
 SILENCE = -55  # dB of full scale
 ROOM_TONE = -35  # below this, sound must also rise above the window's quietest moments
 LEAST_SOUND = 0.2  # of a window
+
+
+class Cutter:
+    """Cuts a stream of samples into whole windows."""
+
+    def __init__(self) -> None:
+        self._held, self._length = [np.zeros(0, np.int16)], 0
+
+    @property
+    def rest(self) -> np.ndarray:
+        return np.concatenate(self._held)
+
+    def add(self, samples: np.ndarray) -> Iterator[np.ndarray]:
+        self._held.append(samples)
+        self._length += len(samples)
+        while self._length >= WINDOW_SAMPLES:
+            window, *self._held = np.split(self.rest, [WINDOW_SAMPLES])
+            self._length -= WINDOW_SAMPLES
+            yield window
 
 
 def levels(samples: np.ndarray) -> np.ndarray:

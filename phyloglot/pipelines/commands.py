@@ -17,15 +17,14 @@ from phyloglot.formats.study import (
     CognateSettings,
     FeatureSource,
     IngestSettings,
-    SpeechSettings,
     validated,
 )
 from phyloglot.formats.wordlists import WordList, read_wordlist
 from phyloglot.models.cognates.design import PORTABLE
-from phyloglot.pipelines import cognates, speech
+from phyloglot.pipelines import cognates
 from phyloglot.pipelines.ingest import build_corpus
 from phyloglot.pipelines.inputs import named_sources, read_feature_source
-from phyloglot.storage import Location, Output, StrPath
+from phyloglot.storage import Location, Output, StrPath, locations
 
 
 def ingest(source: StrPath, output: StrPath, address: str | None = None, **settings: Any) -> Corpus:
@@ -40,31 +39,6 @@ def export(corpus: StrPath, output: StrPath) -> int:
     return export_clips(read_corpus(Location.of(corpus)), Output(output, "export"))
 
 
-def speech_train(
-    corpus: StrPath,
-    output: StrPath,
-    encoder: str | None = None,
-    fine_tune: bool | dict[str, Any] = False,
-    seed: int = 0,
-    address: str | None = None,
-) -> dict[str, Any]:
-    """Trains a language classifier, and returns its scores."""
-    settings = validated(SpeechSettings, {"encoder": encoder, "fine_tune": fine_tune})
-    with Session(Output(output, "speech-train"), address) as session:
-        return _publish_model(
-            session.output, speech.train_classifier(session, read_corpus(Location.of(corpus)), settings, seed)
-        )
-
-
-def speech_embed(model: StrPath, corpus: StrPath, output: StrPath, address: str | None = None) -> speech.SpeechVectors:
-    """Writes a vector for each window of speech that did not shape the model's encoder."""
-    with Session(Output(output, "speech-embed"), address) as session:
-        embedded = speech.embed(session, read_corpus(Location.of(corpus)), Location.of(model))
-        for name, content in embedded.files().items():
-            session.output.write(name, content)
-    return embedded
-
-
 def cognates_train(
     wordlists: StrPath | list[StrPath],
     output: StrPath,
@@ -76,14 +50,14 @@ def cognates_train(
 ) -> dict[str, Any]:
     """Trains a cognate detector, after searching `trials` designs if there are any. Returns its scores."""
     settings = validated(CognateSettings, {"arch": arch, "trials": trials, "transcription": transcription})
-    sources = [Location.of(path) for path in (wordlists if isinstance(wordlists, list) else [wordlists])]
+    sources = locations(wordlists)
     with Session(Output(output, "cognates-train"), address) as session:
         lists = [read_wordlist(source, settings.transcription) for source in sources]
         for note in (note for wordlist in lists for note in wordlist.notes):
             session.say(note)
         concepts = [concept for wordlist in lists for concept in wordlist.by_concept().values()]
         cognates.require_judgements(", ".join(map(str, sources)), concepts)
-        return _publish_model(session.output, cognates.train_detector(session, concepts, settings, PORTABLE, seed))
+        return session.output.publish_model(cognates.train_detector(session, concepts, settings, PORTABLE, seed))
 
 
 def cognates_detect(
@@ -127,9 +101,3 @@ def tree(
     for name, content in (phylogeny.files() | {"tree.svg": draw_tree(midpoint_rooted(phylogeny.tree))}).items():
         out.write(name, content)
     return phylogeny
-
-
-def _publish_model(output: Output, model: Location) -> dict[str, Any]:
-    output.copy(model)
-    output.remove_stale()
-    return dict((model / "metrics.json").read_json())

@@ -10,11 +10,11 @@ import numpy as np
 import soundfile
 
 from phyloglot.errors import InputError
-from phyloglot.formats.corpus import SAMPLE_RATE, WINDOW_SAMPLES
+from phyloglot.formats.corpus import SAMPLE_RATE
 from phyloglot.formats.media import MODES, Mode, Picture, decode
 from phyloglot.formats.streams import DecoderStopped, Streams
 from phyloglot.models.anchors.scenes import Survey
-from phyloglot.models.sound import has_sound, trimmed
+from phyloglot.models.sound import Cutter, has_sound, trimmed
 
 MOST_UNSEEN = 0.02  # of the windows may have under two pictures, before more of the video is decoded
 
@@ -24,20 +24,18 @@ class Sound:
 
     def __init__(self, path: Path) -> None:
         self._file = soundfile.SoundFile(path, "w", SAMPLE_RATE, 1, "PCM_16", compression_level=0.25)
-        self._held: list[np.ndarray] = []
+        self._cutter = Cutter()
         self.length = 0
         self.windows: list[bool] = []
 
     def add(self, samples: np.ndarray) -> None:
-        self._held.append(samples)
         self.length += len(samples)
-        while self.length // WINDOW_SAMPLES > len(self.windows):
-            window, *self._held = np.split(np.concatenate(self._held), [WINDOW_SAMPLES])
+        for window in self._cutter.add(samples):
             self._file.write(window)
             self.windows.append(has_sound(window))
 
     def close(self) -> None:
-        self._file.write(np.concatenate([*self._held, np.zeros(0, np.int16)]))
+        self._file.write(self._cutter.rest)
         self._file.close()
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from phyloglot.cluster.data import split_and_map
+from phyloglot.cluster.data import batched, split_and_map
 from phyloglot.cluster.session import Session
 from phyloglot.errors import InputError
 from phyloglot.formats.corpus import WINDOW_SECONDS, Corpus, Recording, Window, write_corpus
@@ -19,9 +19,6 @@ from phyloglot.formats.study import IngestSettings
 from phyloglot.pipelines.recording import Inspector, Piece, Store, judge, survey
 from phyloglot.report.review import render_review
 from phyloglot.storage import Location, Output, Work, key_of
-
-# Short recordings share a task, since a task costs as much as decoding a minute of sound.
-TASK_BYTES, TASK_RECORDINGS = 2**22, 32
 
 
 def build_corpus(session: Session, sources: list[Source], folder: Location, settings: IngestSettings) -> Corpus:
@@ -77,12 +74,7 @@ def build_corpus(session: Session, sources: list[Source], folder: Location, sett
 def _process(session: Session, store: Store, sources: list[Source]) -> dict[str, str]:
     """Returns the errors by recording."""
     photos = _describe_photos(store.settings)
-    sizes = {source: sum(file.info().size for file in source.files) for source in sources}
-    tasks: list[list[Source]] = [[]]
-    for source in sorted(sources, key=lambda source: -sizes[source]):
-        if len(tasks[-1]) == TASK_RECORDINGS or sum(map(sizes.__getitem__, tasks[-1])) > TASK_BYTES:
-            tasks.append([])
-        tasks[-1].append(source)
+    tasks = batched({source: sum(file.info().size for file in source.files) for source in sources})
     errors: dict[str, str] = {}
     arrived: dict[str, list[Piece]] = defaultdict(list)
     with session.stage("Ingesting recordings") as update:

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from phyloglot.errors import InputError
-from phyloglot.formats.corpus import SAMPLE_RATE
+from phyloglot.formats.corpus import SAMPLE_RATE, audio_key
 from phyloglot.formats.sources import Source
 from phyloglot.formats.streams import NotARecording, probe
 from phyloglot.formats.study import IngestSettings
-from phyloglot.storage import PRIVATE, Location, Work, key_of
+from phyloglot.storage import PRIVATE, Location, Work
 
 if TYPE_CHECKING:
     from phyloglot.models.anchors.watching import Watcher
@@ -32,7 +32,7 @@ class Store:
 
     def receipt(self, source: Source) -> Work:
         """Knows a recording by its path, size and time, so that it is hashed once."""
-        facts = [(str(file), (info := file.info()).size, info.mtime_ns) for file in source.files]
+        facts = [file.stamp() for file in source.files]
         return Work.keyed(self.folder / PRIVATE, "seen", 1, facts, self.settings.programme)
 
     def audio(self, digest: str) -> Work:
@@ -81,7 +81,7 @@ def _survey(store: Store, threads: int, source: Source, receipt: Work, scratch: 
     paths = [file.fetched(scratch / str(number)) for number, file in enumerate(source.files)]
     digests = [Location(str(path)).digest() for path in paths]
     streams = None if source.joined else probe(paths[0], store.settings.programme)
-    digest = key_of(1, digests, streams and astuple(streams))
+    digest = audio_key(digests, streams)
     receipt.finish({"digest": digest})
     if store.has(digest):
         yield Piece(source.name)

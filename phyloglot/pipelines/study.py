@@ -1,6 +1,5 @@
 """A whole study, from its file to its report."""
 
-import json
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any, Literal, get_args
@@ -10,17 +9,21 @@ from phyloglot.analysis.speech import Speech
 from phyloglot.analysis.trees import FEWEST_LANGUAGES
 from phyloglot.cluster.session import Session
 from phyloglot.errors import InputError
-from phyloglot.formats.corpus import Corpus, Recording
-from phyloglot.formats.languages import Roster
+from phyloglot.formats.corpus import OTHER, Corpus, Recording
+from phyloglot.formats.languages import Roster, name_key
 from phyloglot.formats.study import ARCHITECTURES, Study, read_study
 from phyloglot.formats.tables import to_csv
 from phyloglot.formats.wordlists import WordList
+from phyloglot.models.speech.folder import describe
 from phyloglot.models.speech.splits import split_units
 from phyloglot.models.speech.weights import pin
-from phyloglot.pipelines import cognates, speech
+from phyloglot.pipelines import cognates
 from phyloglot.pipelines.ingest import build_corpus
 from phyloglot.pipelines.inputs import Inputs, read_inputs
 from phyloglot.pipelines.phylogeny import analyse
+from phyloglot.pipelines.speech.tagging import recover_narration
+from phyloglot.pipelines.speech.training import train_classifier
+from phyloglot.pipelines.speech.vectors import embed
 from phyloglot.report.findings import Findings, Words
 from phyloglot.report.page import render_page, tree_figure
 from phyloglot.storage import Location, Output, StrPath
@@ -70,7 +73,7 @@ def run(study: StrPath, output: StrPath, until: Stage = "report", address: str |
     path = out.folder
     if "report" in wanted:
         record = {"versions": {name: version(name) for name in RECORDED_VERSIONS}, "study": settings.model_dump()}
-        out.write("run.json", json.dumps(record, indent=1, ensure_ascii=False) + "\n")
+        out.write_json("run.json", record)
         path = out.write("report.html", render_page(findings))
     out.remove_stale(kept=[str(model) for model in (settings.speech.model, settings.cognates.model) if model])
     return StudyResult(str(path), skipped)
@@ -88,19 +91,22 @@ def check(study: StrPath) -> list[str]:
 
 def _speech(session: Session, corpus: Corpus, findings: Findings) -> Speech:
     study: Study = findings.study
-    model = study.speech.model or speech.train_classifier(session, corpus, study.speech, study.seed)
+    model = study.speech.model or train_classifier(session, corpus, study.speech, study.seed)
     if not study.speech.model:
         session.output.copy(model, "speech/model")
-    findings.classifier = speech.describe(model)
-    embedded = speech.embed(session, corpus, model)
-    for name, content in embedded.files().items():
-        session.output.write(f"speech/vectors/{name}", content)
-    languages = [clip.language for clip in embedded.clips]
-    units, findings.speech_units = split_units(embedded.clips)
-    if unheard := sorted(set(corpus.languages) - set(languages)):
+    findings.classifier = describe(model)
+    embedded = embed(session, corpus, model, study.speech)
+    session.output.write_all({f"speech/vectors/{name}": content for name, content in embedded.files().items()})
+    findings.speech_units = split_units(embedded.clips)[1]
+    if unheard := [name for name in corpus.languages if name not in findings.speech_units and name_key(name) != OTHER]:
         findings.notes.append(f"Left out of the speech analysis for too little usable speech: {', '.join(unheard)}.")
         session.say(findings.notes[-1])
-    return Speech(embedded.vectors, languages, units, embedded.correct, study.speech.dimensions)
+    if study.speech.narration and any(recording.pictures for recording in corpus.recordings):
+        if findings.classifier["tags"]:
+            findings.narration = recover_narration(session, corpus, model, "speech/tags")
+        else:
+            findings.notes.append("No narration was recovered: a model of format 1 cannot tag. Train it again.")
+    return embedded.evidence
 
 
 def _lexicon(session: Session, wordlist: WordList, findings: Findings) -> Lexicon:

@@ -61,6 +61,7 @@ class Findings:
     corpus: Corpus | None = None
     classifier: dict[str, Any] | None = None
     speech_units: dict[str, str] = field(default_factory=dict)
+    narration: dict[str, float] = field(default_factory=dict)  # minutes gained
     words: Words | None = None
     trees: dict[str, Phylogeny] = field(default_factory=dict)
     pairs: list[Row] = field(default_factory=list)

@@ -3,13 +3,20 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+from sklearn.decomposition import PCA
 from transformers import Wav2Vec2FeatureExtractor, Wav2Vec2Model, WhisperFeatureExtractor, WhisperModel
 
+from phyloglot.analysis.scores import calibration_error
+from phyloglot.analysis.speech import PublishedSpeech
 from phyloglot.errors import InputError, PhyloglotError
 from phyloglot.formats.study import FineTuning
 from phyloglot.models.speech.encoder import load_encoder
-from phyloglot.models.speech.finetuning import fine_tune
+from phyloglot.models.speech.finetuning import FineTuner
+from phyloglot.models.speech.head import Calibration, Head, Moments, Verdicts
+from phyloglot.models.speech.network import Classifier
 from phyloglot.models.speech.probe import train_probe
+from phyloglot.models.speech.spans import merged, smooth
 from phyloglot.models.speech.splits import Clip, assign_folds, hold_out, split_units
 from phyloglot.models.speech.weights import hub_folder, pin
 
@@ -69,44 +76,95 @@ def test_no_unit_is_divided_and_every_language_is_trained_and_tested(sizes, seed
     ]
     units, labels = [unit for unit, _ in made], np.array([label for _, label in made])
     folds, parts = assign_folds(units, labels, seed), hold_out(units, labels, seed)
+    parts[parts == "familiar"] = "train"
     assert len(set(zip(units, folds, parts, strict=True))) == len(set(units))
     for label, own in enumerate(sizes):
         assert len(set(folds[labels == label])) == min(len(own), 5)
         assert {"train", "test"} <= set(parts[labels == label])
 
 
-def test_the_probe_finds_the_language_layer_and_gains_nothing_from_voices(worker):
+def test_the_probe_finds_the_language_layer_and_gains_nothing_from_voices():
     rng = np.random.default_rng(0)
     speakers = np.repeat(np.arange(40), 10)
-    labels, folds = speakers % 4, speakers // 4 % 5
+    labels, folds, everything = speakers % 4, speakers // 4 % 5, np.ones(400, bool)
     voices = 5 * rng.normal(size=(40, 64))[speakers] + rng.normal(size=(400, 64))
     languages = rng.normal(size=(4, 64))[labels] + rng.normal(size=(400, 64))
-    probe = train_probe(worker(), np.stack([languages, voices, voices], 1), labels, folds)
-    assert probe.layer == 1 and np.mean(probe.predicted == labels) > 0.98
-    assert np.mean(train_probe(worker(), voices[:, None], labels, folds).predicted == labels) < 0.45
+    probe = train_probe(lambda layer: languages if layer == 1 else voices, 4, labels, folds, speakers, everything)
+    assert probe.layer == 1 and np.mean(probe.nested.argmax(axis=1) == labels) > 0.98
+    probe = train_probe(lambda _: voices, 1, labels, folds, speakers, everything)
+    assert np.mean(probe.nested.argmax(axis=1) == labels) < 0.45
+
+
+def test_one_speaker_a_language_does_not_choose_the_layer_of_voices():
+    rng, labels = np.random.default_rng(0), np.repeat(np.arange(4), 50)
+    voices, weak = (scale * rng.normal(size=(4, 16))[labels] + rng.normal(size=(200, 16)) for scale in (9, 0.3))
+    arguments = labels, np.arange(200) % 5, np.full(200, -1), np.ones(200, bool)
+    assert train_probe(lambda layer: weak if layer == 9 else voices, 12, *arguments).layer == 9
+
+
+def test_confidence_is_calibrated_and_the_floor_keeps_most_true_windows():
+    rng, labels = np.random.default_rng(0), np.arange(9000) % 5
+    vectors = 0.3 * rng.normal(size=(5, 40))[labels] + rng.normal(size=(9000, 40))
+    cosines = Head.fit(Moments.of(vectors[:3000], labels[:3000], 5)).cosines(vectors)
+    verdicts = Calibration.fit(cosines[3000:6000], labels[3000:6000], True).judge(cosines[6000:])
+    hits = verdicts.guesses == labels[6000:]
+    assert 0.5 < hits.mean() < 0.9 and calibration_error(verdicts.confidence, hits) < 0.03
+    assert np.mean(verdicts.evidence.max(axis=1) > 0) == pytest.approx(0.95, abs=0.02)
+    assert calibration_error(np.array([0.95, 0.95, 0.55, 0.55]), np.array([1, 0, 1, 1])) == pytest.approx(0.45)
+
+
+def test_spans_pass_over_a_doubtful_window_and_end_at_silence_strange_sound_and_gaps():
+    a, doubtful, strange, b = [2, -3], [0.1, 0.4], [-2.5, -3], [-3, 2]
+    evidence = np.array([a, doubtful, a, strange, a, a, b, b, b])
+    starts, sound = [0, 5, 10, 15, 20, 25, 30, 35, 60], [True] * 5 + [False] + [True] * 3
+    tags = smooth(starts, sound, Verdicts(evidence.argmax(axis=1), np.ones(9), evidence), ["A", "B"])
+    assert merged(tags) == [(0, 15, "A"), (15, 20, "other"), (20, 25, "A"), (30, 40, "B"), (60, 65, "B")]
+    assert "".join(t.language if t.known else t.language.lower() for t in tags) == "AbAaAaBBB"
+
+
+def test_the_published_distance_is_the_correlation_of_medoids_after_pca():
+    rng, languages = np.random.default_rng(0), np.repeat(list("abcdef"), 20)
+    vectors = rng.normal(size=(6, 12)).repeat(20, axis=0) + rng.normal(size=(120, 12))
+    medoids = [own[cdist(own, own).sum(axis=1).argmin()] for own in PCA(5).fit_transform(vectors).reshape(6, 20, 5)]
+    found = PublishedSpeech(vectors, list(languages), list(languages), np.ones(120, bool), 5).distances
+    np.testing.assert_allclose(found, 1 - np.corrcoef(medoids), atol=1e-9)
 
 
 @pytest.fixture
 def tune(tiny_xlsr):
-    labels, parts = np.arange(48) % 2, np.repeat(["train", "validation", "test"], [32, 8, 8])
+    labels = np.arange(48) % 2
 
     def hum(number):
-        return np.sin(np.arange(8000) * (0.1 + 0.9 * labels[number]) + number).astype(np.float32)
+        beat = np.sin(np.arange(8000) * (0.002 + 0.02 * labels[number])) > 0
+        return (beat * np.sin(np.arange(8000) * (0.1 + 0.9 * labels[number]) + number)).astype(np.float32)
 
     def run(worker, **settings):
         chosen = FineTuning(**{"epochs": 4, "batch_size": 8, "learning_rate": 1e-3} | settings)
-        return fine_tune(worker, load_encoder(pin(str(tiny_xlsr))), hum, labels, parts, chosen, 0)
+        classifier = Classifier(load_encoder(pin(str(tiny_xlsr))), 2, chosen.layers)
+        tuner = FineTuner(worker, classifier, hum, labels, chosen, 0)
+        tuner.fit(np.arange(32), np.arange(32, 40))
+        return classifier, classifier.head(torch.from_numpy(tuner.vectors(np.arange(40, 48)))).argmax(1)
 
     return run
 
 
+def same_weights(one, other):
+    # The bias of attention's keys has no effect, so Adam turns its rounding errors into full steps.
+    own, theirs = ({n: w for n, w in c.state_dict().items() if "k_proj.bias" not in n} for c in (one, other))
+    torch.testing.assert_close(own, theirs, atol=1e-4, rtol=1e-3)
+
+
 def test_fine_tuning_learns_and_resumes_to_the_same_weights(tune, worker):
     whole = worker()
-    classifier, predicted = tune(whole)
-    assert predicted.tolist() == [0, 1] * 4
+    classifier = tune(whole)[0]
+    assert tune(worker(), augment=False, epochs=12)[1].tolist() == [0, 1] * 4
     resumed = worker(whole.saved[1])
-    torch.testing.assert_close(tune(resumed)[0].state_dict(), classifier.state_dict(), atol=1e-4, rtol=1e-3)
+    same_weights(tune(resumed)[0], classifier)
     assert len(resumed.saved) == 2
+
+
+def test_accumulation_gives_the_same_update_even_in_unequal_passes(tune, worker):
+    same_weights(tune(worker(), epochs=1)[0], tune(worker(), epochs=1, accumulation=3)[0])
 
 
 def test_only_the_top_layers_change(tune, worker, tiny_xlsr):

@@ -10,11 +10,12 @@ import numpy as np
 import psutil
 import pytest
 import soundfile
-from safetensors.numpy import load_file
 
 import phyloglot
 from phyloglot.demo.family import evolve
 from phyloglot.demo.study import tables
+from phyloglot.formats.study import read_study
+from phyloglot.storage import Location
 
 
 def hum(path, pitch, seconds):
@@ -57,25 +58,6 @@ def test_ingest_skips_what_it_cannot_read_and_adds_only_what_is_new(tmp_path, co
         phyloglot.ingest(source, corpus)
 
 
-def test_fine_tuning_on_ray_train(tmp_path, tiny_xlsr, rows):
-    for language, pitch in (("Low", 0.1), ("High", 1.0)):
-        for speaker in range(3):
-            hum(tmp_path / f"in/{language}/{language}{speaker}/a.wav", pitch * (1 + speaker / 100), 20)
-    phyloglot.ingest(tmp_path / "in", tmp_path / "corpus")
-    recipe = {"epochs": 8, "batch_size": 4, "learning_rate": 1e-3}
-    scores = phyloglot.speech_train(tmp_path / "corpus", tmp_path / "model", str(tiny_xlsr), recipe)
-    assert (scores["accuracy"], scores["n"]) == (1, 8)
-    if os.cpu_count() > 1:
-        phyloglot.speech_train(tmp_path / "corpus", tmp_path / "two", str(tiny_xlsr), recipe | {"workers": 2})
-        one, two = (load_file(tmp_path / name / "head.safetensors")["weight"] for name in ("model", "two"))
-        np.testing.assert_allclose(one, two, atol=1e-4)
-    shutil.move(tmp_path / "model", tmp_path / "moved")
-    embedded = phyloglot.speech_embed(tmp_path / "moved", tmp_path / "corpus", tmp_path / "vectors")
-    assert embedded.vectors.shape == (16, 32) and embedded.correct.all()
-    tested = {row["speaker"] for row in rows(tmp_path / "moved/predictions.csv")}
-    assert tested < {clip.speaker for clip in embedded.clips}
-
-
 @pytest.mark.skipif(sys.platform != "linux", reason="pins a run to one core")
 def test_ctrl_c_stops_ray_and_the_result_is_the_same_after_it_on_one_core(tmp_path, command):
     for name, text in tables(evolve(2)).items():
@@ -113,6 +95,25 @@ def test_names_stay_text_in_a_features_only_study(tmp_path, rows):
     assert "'=SUM(1)" in [row["language"] for row in rows(tmp_path / "out/trees/one/distances.csv")]
     assert float(rows(tmp_path / "out/comparison/pairs.csv")[0]["rho"]) == 1
     assert json.loads((tmp_path / "out/run.json").read_text())["study"]["seed"] == 0
+
+
+def test_init_writes_a_study_that_fits_the_folder(tmp_path):
+    for name, text in tables(evolve(2)).items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    for language in ("Aruna", "Thao"):
+        hum(tmp_path / f"my: tapes/{language}/ann/a.wav", 0.1, 1)
+    study = read_study(Location.of(phyloglot.init(tmp_path)))
+    found = study.languages, study.recordings, study.wordlist, study.reference_tree, study.features["features"].table
+    assert [path.name for path in found] == [
+        "languages.csv",
+        "my: tapes",
+        "wordlist.csv",
+        "true_tree.nwk",
+        "features.csv",
+    ]
+    assert len(study.features) == 1 and "large-xlsr-53" in (tmp_path / "study.yaml").read_text()
+    with pytest.raises(phyloglot.InputError, match="exists already"):
+        phyloglot.init(tmp_path)
 
 
 def test_bad_input_exits_2_with_its_cause(tmp_path, command):

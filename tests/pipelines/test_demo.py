@@ -98,6 +98,13 @@ def test_exactly_the_anchor_windows_are_found(demo, rows):
     assert [row["speaker"] for row in found] == (["Mara Tolin"] * 4 + ["Ines Davo"] * 4) * 4
 
 
+def test_the_guests_language_is_not_taken_for_narration(demo, rows):
+    tagged = rows(demo.folder / "speech/tags/windows.csv")
+    guests = [row for row in tagged if row["start"] in ("15", "20")]
+    assert len(tagged) == 56 and sum(row["recording"].startswith(row["language"]) for row in guests) <= 1
+    assert len(rows(demo.folder / "speech/tags/narration.csv")) > 4  # the anchor's first five seconds, with no headline
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows other processes' sockets")
 def test_ray_stays_on_loopback_and_stops(demo):
     addresses = [ip_address(address.removeprefix("::ffff:")) for address in demo.addresses]

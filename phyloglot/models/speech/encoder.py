@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -12,6 +13,8 @@ from phyloglot.errors import InputError
 from phyloglot.formats.corpus import SAMPLE_RATE
 from phyloglot.models.speech.weights import Pretrained, hub_folder
 from phyloglot.storage import Location
+
+CPU_BATCH = 4
 
 
 class Encoder(nn.Module):
@@ -39,21 +42,30 @@ class Encoder(nn.Module):
         """The normalisation that follows the last layer."""
         raise NotImplementedError
 
-    def forward(self, waveforms: Tensor) -> Tensor:
-        """Every layer's output averaged over time, as window x layer x dimension."""
+    def forward(self, waveforms: Tensor, layers: int | None = None) -> Tensor:
+        """The output of each of the lowest `layers` averaged over time, as window x layer x dimension."""
         states, pooled = self.embed(self.front(waveforms)), []
-        for layer in self.layers:
+        for layer in self.layers[:layers]:
             states = layer(states, None)
             pooled.append((self.close(states) if layer is self.layers[-1] else states).float().mean(1))
         return torch.stack(pooled, 1)
 
+    @torch.inference_mode()
+    def listen(self, waveforms: np.ndarray, layers: int | None = None) -> np.ndarray:
+        """`forward` on the best device. On a CPU, few windows at once stay in its cache."""
+        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.to(device)
+        with mixed_precision(device):
+            batches = torch.from_numpy(waveforms).split(len(waveforms) if device.type == "cuda" else CPU_BATCH)
+            return torch.cat([self(batch.to(device), layers) for batch in batches]).cpu().numpy()
+
 
 class Wav2Vec2(Encoder):
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, **options: int) -> None:
         from transformers import Wav2Vec2Model
 
         super().__init__()
-        self.model = _load(Wav2Vec2Model, folder)
+        self.model = _load(Wav2Vec2Model, folder, **options)
 
     @property
     def layers(self) -> nn.ModuleList:
@@ -62,7 +74,7 @@ class Wav2Vec2(Encoder):
     @property
     def around_layers(self) -> list[nn.Module]:
         encoder = self.model.encoder
-        return [self.model.feature_projection, encoder.pos_conv_embed, encoder.layer_norm, encoder.dropout]
+        return [self.model.feature_projection, encoder.pos_conv_embed, encoder.layer_norm]
 
     def front(self, waveforms: Tensor) -> Tensor:
         levelled = nn.functional.layer_norm(waveforms, waveforms.shape[1:], eps=1e-7)
@@ -72,7 +84,7 @@ class Wav2Vec2(Encoder):
         encoder = self.model.encoder
         states = self.model.feature_projection(features)[0]
         states = states + encoder.pos_conv_embed(states)
-        return encoder.dropout(states if self.model.config.do_stable_layer_norm else encoder.layer_norm(states))
+        return states if self.model.config.do_stable_layer_norm else encoder.layer_norm(states)
 
     def close(self, states: Tensor) -> Tensor:
         return self.model.encoder.layer_norm(states) if self.model.config.do_stable_layer_norm else states
@@ -81,12 +93,12 @@ class Wav2Vec2(Encoder):
 class Whisper(Encoder):
     mel_filters: Tensor
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, **options: int) -> None:
         from transformers.audio_utils import mel_filter_bank
         from transformers.models.whisper.modeling_whisper import WhisperEncoder
 
         super().__init__()
-        self.model = _load(WhisperEncoder, folder, key_mapping={r"^(model\.)?encoder\.": ""})
+        self.model = _load(WhisperEncoder, folder, key_mapping={r"^(model\.)?encoder\.": ""}, **options)
         filters = mel_filter_bank(201, self.model.config.num_mel_bins, 0, 8000, SAMPLE_RATE, "slaney", "slaney")
         self.register_buffer("mel_filters", torch.from_numpy(filters.T).float(), persistent=False)
 
@@ -113,13 +125,17 @@ class Whisper(Encoder):
         return self.model.layer_norm(states)
 
 
-def load_encoder(source: Pretrained) -> Encoder:
+def load_encoder(source: Pretrained, depth: int | None = None) -> Encoder:
+    """With only its lowest `depth` layers, if that is given."""
     files = Location(source.name).local() if source.is_folder else nullcontext(hub_folder(source.name, source.revision))
     with files as folder:
-        kind = json.loads((folder / "config.json").read_text()).get("model_type")
-        if kind not in ("wav2vec2", "whisper"):
+        config = json.loads((folder / "config.json").read_text())
+        if (kind := config.get("model_type")) not in ("wav2vec2", "whisper"):
             raise InputError(f"{source.name} is a {kind} model. The encoder must be a wav2vec2 or Whisper model.")
-        return (Whisper if kind == "whisper" else Wav2Vec2)(folder).eval()
+        setting = "encoder_layers" if kind == "whisper" else "num_hidden_layers"
+        if depth and depth > config[setting]:
+            raise InputError(f"{source.name} has {config[setting]} layers, so its depth cannot be {depth}.")
+        return (Whisper if kind == "whisper" else Wav2Vec2)(folder, **{setting: depth} if depth else {}).eval()
 
 
 def _load(kind: Any, folder: Path, **options: Any) -> Any:

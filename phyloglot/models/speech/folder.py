@@ -1,16 +1,19 @@
 """A trained classifier's folder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from safetensors import numpy as safetensors
 
 from phyloglot.formats.models import read_description, write_description
+from phyloglot.formats.tables import read_table
+from phyloglot.models.speech.head import Calibration, Head
 from phyloglot.models.speech.weights import Pretrained, pin
 from phyloglot.storage import Location
 
 KIND = "speech"
+Windows = dict[str, list[int]]  # their starts, by audio file
 
 
 @dataclass(frozen=True)
@@ -19,27 +22,45 @@ class SpeechModel:
     pretrained: Pretrained
     fine_tune: dict[str, Any] | None  # if set, the folder holds its own encoder
     layer: int  # that the head reads, counted from 1
-    weight: np.ndarray
-    bias: np.ndarray
-    trained_on: dict[str, list[int]]  # the windows that shaped a fine-tuned encoder, by audio file
+    head: Head
+    trained_on: Windows  # those that shaped a fine-tuned encoder
+    calibration: Calibration | None = None  # format 1 has none
+    heard: Windows = field(default_factory=dict)  # all that shaped the encoder, the head or the calibration
+    speakers: list[str] = field(default_factory=list)  # of those windows
+    seed: int | None = None
 
     def encoder(self, folder: Location) -> Pretrained:
         return pin(str(folder / "encoder")) if self.fine_tune else self.pretrained
 
-    def predict(self, vectors: np.ndarray) -> np.ndarray:
-        """The label numbers for the vectors of the head's layer."""
-        return np.asarray((vectors @ self.weight.T + self.bias).argmax(axis=1))
-
     def write(self, folder: Location) -> None:
-        arrays = {"weight": self.weight, "bias": self.bias}
-        (folder / "head.safetensors").write(
-            safetensors.save({n: np.ascontiguousarray(a, np.float32) for n, a in arrays.items()})
-        )
-        described = {name: value for name, value in vars(self).items() if name not in arrays}
-        write_description(folder, KIND, described | {"pretrained": vars(self.pretrained)})
+        arrays = {name: np.ascontiguousarray(array, np.float32) for name, array in vars(self.head).items()}
+        (folder / "head.safetensors").write(safetensors.save(arrays))
+        described = {name: value for name, value in vars(self).items() if name != "head"}
+        parts = {"pretrained": vars(self.pretrained), "calibration": self.calibration and vars(self.calibration)}
+        write_description(folder, KIND, described | parts)
 
 
 def read_speech_model(folder: Location) -> SpeechModel:
-    described = read_description(folder, KIND)
-    described.update(safetensors.load((folder / "head.safetensors").read()))
-    return SpeechModel(pretrained=Pretrained(**described.pop("pretrained")), **described)
+    described, arrays = read_description(folder, KIND), safetensors.load((folder / "head.safetensors").read())
+    size = arrays["weight"].shape[1]
+    described["head"] = Head(**{"centre": np.zeros(size), "root": np.eye(size)} | arrays)
+    described["pretrained"] = Pretrained(**described["pretrained"])
+    if described.get("calibration"):
+        described["calibration"] = Calibration(**described["calibration"])
+    return SpeechModel(**described)
+
+
+def read_predictions(folder: Location) -> dict[tuple[str, int], dict[str, str]]:
+    """The model's held-out answers, by audio file and start."""
+    required = {name: [name] for name in ("audio", "start", "predicted")}
+    rows = read_table(folder / "predictions.csv", required).records(
+        required | {n: [n] for n in ("confidence", "known")}
+    )
+    return {(row["audio"], int(row["start"])): row for _, row in rows}
+
+
+def describe(folder: Location) -> dict[str, Any]:
+    """The model's scores and make, for the report."""
+    model = read_speech_model(folder)
+    made = {"encoder": model.pretrained.name, "layer": model.layer, "fine_tune": model.fine_tune}
+    return dict((folder / "metrics.json").read_json() | made | {"tags": bool(model.calibration)})

@@ -1,83 +1,80 @@
-"""A linear head over a frozen encoder: shrinkage LDA, then the nearest language by cosine."""
+"""Fits and cross-validates a head on a frozen encoder, and chooses its layer."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from itertools import combinations
+from operator import add
 
 import numpy as np
-import torch
-from torch import Tensor
 
+from phyloglot.models.speech.head import Head, Moments
 from phyloglot.models.speech.splits import FOLDS
-from phyloglot.models.worker import Worker, gathered
 
-SHRINKAGE = 0.2  # of the covariance towards its diagonal
-
-
-@dataclass(frozen=True)
-class Head:
-    weight: Tensor
-    bias: Tensor
-
-    def predict(self, vectors: Tensor) -> Tensor:
-        return (vectors.to(self.weight.dtype) @ self.weight.T + self.bias).argmax(1)
+Layers = Callable[[int], np.ndarray]  # every clip's vector at a layer, counted from 1
 
 
 @dataclass(frozen=True)
 class Probe:
-    layer: int  # counted from 1
+    layer: int
     head: Head  # fitted on every clip
-    predicted: np.ndarray  # for each clip, by a head and a choice of layer that never saw its fold
+    held_out: np.ndarray  # each clip's cosines at that layer, by a head that never saw its fold
+    nested: np.ndarray  # the same, with a choice of layer that never saw its fold either
 
 
-class _Moments:
-    """Each fold's sums, from which a head for any set of folds follows without another pass over the clips."""
+class Folded:
+    def __init__(self, vectors: np.ndarray, labels: np.ndarray, folds: np.ndarray, learnable: np.ndarray) -> None:
+        self._vectors, self._labels, self._folds = vectors, labels, folds
+        parts = (learnable & (folds == fold) for fold in range(FOLDS))
+        self._moments = [Moments.of(vectors[part], labels[part], labels.max() + 1) for part in parts]
 
-    def __init__(self, vectors: Tensor, labels: Tensor, folds: Tensor) -> None:
-        members = torch.nn.functional.one_hot(labels).double()
-        parts = [(members[folds == fold], vectors[folds == fold]) for fold in range(FOLDS)]
-        self.counts = torch.stack([part.sum(0) for part, _ in parts])
-        self.sums = torch.stack([part.T @ x for part, x in parts])
-        self.products = torch.stack([x.T @ x for _, x in parts])
+    def head(self, *without: int) -> Head:
+        return Head.fit(reduce(add, (own for fold, own in enumerate(self._moments) if fold not in without)))
 
-    def fit(self, without: tuple[int, ...] = ()) -> Head:
-        used = [fold for fold in range(FOLDS) if fold not in without]
-        counts, sums = self.counts[used].sum(0), self.sums[used].sum(0)
-        means = sums / counts.clamp(min=1)[:, None]
-        within = (self.products[used].sum(0) - sums.T @ means) / counts.sum().clamp(min=1)
-        covariance = (1 - SHRINKAGE) * within + torch.diag(SHRINKAGE * within.diagonal().clamp(min=0) + 1e-8)
-        centre = means[counts > 0].mean(0).nan_to_num()
-        directions = torch.linalg.solve(covariance, (means - centre).T).T
-        weight = directions / (directions * (means - centre)).sum(1, keepdim=True).clamp(min=1e-12).sqrt()
-        return Head(weight, (-weight @ centre).masked_fill(counts == 0, -torch.inf))
+    def held_out(self) -> np.ndarray:
+        cosines = np.empty((len(self._labels), self._labels.max() + 1))
+        for fold in np.unique(self._folds):
+            cosines[self._folds == fold] = self.head(fold).cosines(self._vectors[self._folds == fold])
+        return cosines
 
-
-def _cross_validate(vectors: Tensor, labels: Tensor, folds: Tensor) -> tuple[np.ndarray, np.ndarray, Head]:
-    """One layer's predictions for each fold, its hits inside each fold's training folds, and its final head."""
-    moments = _Moments(vectors, labels, folds)
-    worth = 1 / labels.bincount()[labels]  # languages count equally
-    predicted, inner_hits = torch.empty_like(labels), np.zeros(FOLDS)
-    for fold in range(FOLDS):
-        predicted[folds == fold] = moments.fit((fold,)).predict(vectors[folds == fold])
-    for pair in combinations(range(FOLDS), 2):
-        head = moments.fit(pair)
-        for outer, inner in (pair, pair[::-1]):
-            scored = folds == inner
-            inner_hits[outer] += float(worth[scored][head.predict(vectors[scored]) == labels[scored]].sum())
-    return predicted.numpy(), inner_hits, moments.fit()
+    def inner_hits(self) -> np.ndarray:
+        """Fold x clip: whether cross-validation without that fold gets the clip right."""
+        hits = np.zeros((FOLDS, len(self._labels)), bool)
+        for pair in combinations(range(FOLDS), 2):
+            head = self.head(*pair)
+            for outer, inner in (pair, pair[::-1]):
+                scored = self._folds == inner
+                hits[outer, scored] = head.guesses(self._vectors[scored]) == self._labels[scored]
+        return hits
 
 
-def train_probe(worker: Worker, vectors: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> Probe:
-    """Tries every layer of `vectors` (clip x layer x dimension); the workers share the layers out."""
-    layers = vectors.shape[1]
-    own = {}
-    for layer in range(worker.rank, layers, worker.size):
-        worker.show(f"layer {layer + 1} of {layers}")
-        own[layer] = _cross_validate(
-            torch.tensor(vectors[:, layer]).double(), torch.tensor(labels), torch.tensor(folds)
-        )
-    tried = {layer: result for part in gathered(own, worker) for layer, result in part.items()}
-    predictions, inner_hits, heads = zip(*(tried[layer] for layer in range(layers)), strict=True)
-    # Ties go to the layer nearest three quarters of the depth, where languages are usually best told apart.
-    merit = np.array(inner_hits) - 1e-5 * np.abs(np.arange(1, layers + 1) - 0.75 * layers)[:, None]
-    best = int(merit.sum(axis=1).argmax())
-    return Probe(best + 1, heads[best], np.array(predictions)[merit.argmax(axis=0)[folds], np.arange(len(folds))])
+def usual_layer(layers: int) -> int:
+    """Three quarters of the way up, where voices have faded and the encoder has not yet turned to its own task."""
+    return max(1, round(0.75 * layers))
+
+
+def _chosen(hits: np.ndarray, speakers: np.ndarray) -> int:
+    """The usual layer, unless another beats it by two standard errors over speakers. `hits` is layer x clip."""
+    usual = usual_layer(len(hits))
+    gains = np.array([np.bincount(speakers, own) for own in hits - hits[usual - 1].astype(float)])
+    clear = gains.sum(axis=1) > 2 * np.sqrt((gains**2).sum(axis=1))
+    return int(np.where(clear, gains.sum(axis=1), 0).argmax()) + 1 if clear.any() else usual
+
+
+def train_probe(
+    read: Layers, layers: int, labels: np.ndarray, folds: np.ndarray, speakers: np.ndarray, learnable: np.ndarray
+) -> Probe:
+    """`speakers` numbers each clip's speaker, or is -1 where the folds do not keep voices apart.
+
+    Those clips have no say in the layer: they would choose the one that knows voices best.
+    """
+    voting = speakers >= 0
+    final, by_fold = usual_layer(layers), [usual_layer(layers)] * FOLDS
+    if voting.any():
+        tried = (Folded(read(layer), labels, folds, learnable) for layer in range(1, layers + 1))
+        hits = np.array([[*own.inner_hits(), own.held_out().argmax(axis=1) == labels] for own in tried])
+        *by_fold, final = (_chosen(own[:, voting], speakers[voting]) for own in hits.swapaxes(0, 1))
+    folded = {layer: Folded(read(layer), labels, folds, learnable) for layer in {final, *by_fold}}
+    held_out = {layer: own.held_out() for layer, own in folded.items()}
+    nested = np.array([held_out[by_fold[fold]][clip] for clip, fold in enumerate(folds)])
+    return Probe(final, folded[final].head(), held_out[final], nested)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 FOLDS = 5
+FAMILIAR_EVERY = 16
 
 
 @dataclass(frozen=True)
@@ -64,17 +65,28 @@ def assign_folds(units: list[str], labels: np.ndarray, seed: int) -> np.ndarray:
 
 
 def hold_out(units: list[str], labels: np.ndarray, seed: int) -> np.ndarray:
-    """Marks each clip train, validation or test. Every language keeps a unit to train on."""
+    """Marks each clip train, validation or test. Every language keeps a unit to train on.
+
+    A few random clips of the training units are marked familiar: they show what a random split would score.
+    """
     contents = _contents(units, labels, seed)
     totals = np.bincount(labels)
     left = Counter(label for languages in contents.values() for label in languages)
     parts: dict[str, str] = {}
-    for part, share in (("test", 0.15), ("validation", 0.1)):
-        taken: Counter[int] = Counter()
-        for unit, languages in reversed(contents.items()):
-            wanted = any(taken[label] < share * totals[label] for label in languages)
-            if unit not in parts and wanted and all(left[label] > 1 for label in languages):
+    # Voices are what training lacks most, so few are held out, and validation leaves a language at least two.
+    for part, share, spared in (("test", 0.15, 1), ("validation", 0.1, 2)):
+        wanted = share * totals
+        for label in range(len(totals)):
+            while wanted[label] > share * totals[label] / 2:
+                free = (u for u, own in contents.items() if label in own and u not in parts)
+                free = (unit for unit in free if all(left[other] > spared for other in contents[unit]))
+                if not (unit := min(free, key=lambda unit: abs(contents[unit][label] - wanted[label]), default="")):
+                    break
                 parts[unit] = part
-                taken += languages
-                left.subtract(list(languages))
-    return np.array([parts.get(unit, "train") for unit in units])
+                wanted[list(contents[unit])] -= list(contents[unit].values())
+                left.subtract(list(contents[unit]))
+    marks, rng = np.array([parts.get(unit, "train") for unit in units], "U10"), np.random.default_rng(seed)
+    for label in range(len(totals)):
+        own = rng.permutation(np.flatnonzero((marks == "train") & (labels == label)))
+        marks[own[: len(own) // FAMILIAR_EVERY]] = "familiar"
+    return marks

@@ -1,0 +1,119 @@
+"""ELAN and Praat files that say which language is heard when."""
+
+import mimetypes
+import os
+import tempfile
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from praatio import textgrid
+from praatio.data_classes.interval_tier import IntervalTier
+from pympi.Elan import Eaf, to_string
+
+from phyloglot.errors import InputError
+from phyloglot.formats.languages import name_key
+from phyloglot.storage import Location
+
+SUFFIXES = (".eaf", ".textgrid")
+TIER = "language"
+GUESSES = "phyloglot"  # a copy of the classifier's spans, which shows whether a person has changed any
+TO_ANNOTATE = "?"
+
+
+class Span(NamedTuple):
+    start: float
+    end: float
+    label: str
+
+
+Tiers = dict[str, list[Span]]
+
+
+@dataclass(frozen=True)
+class Annotation:
+    spans: list[Span]  # those with a label
+    unchecked: bool  # it is as the classifier wrote it
+
+
+def annotation_files(name: str, tiers: Tiers, seconds: float, media: Location, folder: Location) -> dict[str, str]:
+    """`name`.eaf and `name`.TextGrid, for writing into `folder`."""
+    elan, praat = Eaf(author="phyloglot"), textgrid.Textgrid(0, seconds)
+    elan.adocument["DATE"] = "1970-01-01T00:00:00+00:00"  # so that the same tags give the same file
+    elan.header |= {"MEDIA_FILE": "", "TIME_UNITS": "milliseconds"}
+    elan.remove_tier("default")
+    kind = "audio/x-wav" if media.suffix == ".wav" else mimetypes.guess_type(media.name)[0] or "unknown"
+    relative = os.path.relpath(str(media), str((folder / name).parent))
+    elan.add_linked_file(
+        f"file://{media}" if media.is_local else str(media), f"./{relative}".replace("./..", "..", 1), kind
+    )
+    for tier, spans in tiers.items():
+        elan.add_tier(tier)
+        for start, end, label in spans:
+            elan.add_annotation(tier, round(1000 * start), round(1000 * end), label)
+        praat.addTier(IntervalTier(tier, list(spans), 0, seconds))
+    with tempfile.TemporaryDirectory() as scratch:
+        praat.save(str(path := Path(scratch, "grid")), "long_textgrid", includeBlankSpaces=True)
+        return {f"{name}.eaf": to_string(elan), f"{name}.TextGrid": path.read_text(encoding="utf-8")}
+
+
+def read_annotation(source: Location, tier: str | None = None) -> Annotation:
+    """Reads the named tier, else the one called `language`, else the only one that has labels."""
+    with _opened(source) as path:
+        found = _read_elan(path) if source.suffix == ".eaf" else _read_praat(path)
+    tiers = {name: _labelled(spans) for name, spans in found.items()}
+    guesses = tiers.pop(GUESSES, None)
+    chosen = [name for name in tiers if name_key(name) == name_key(tier or TIER)]
+    if not (chosen or tier):
+        chosen = [name for name, spans in tiers.items() if spans] or list(tiers)[:1]
+    if len(chosen) != 1:
+        raise InputError(f"{source}: has the tiers {', '.join(tiers)}. Name the one with the languages, with --tier.")
+    spans = tiers[chosen[0]]
+    return Annotation(spans, spans == guesses)
+
+
+def _labelled(spans: list[Span]) -> list[Span]:
+    tidy = (Span(round(s.start, 3), round(s.end, 3), unicodedata.normalize("NFC", s.label).strip()) for s in spans)
+    return sorted(span for span in tidy if span.label and not span.label.endswith(TO_ANNOTATE))
+
+
+def linked_media(source: Location) -> list[Location]:
+    """Where an ELAN file says that its recording may be."""
+    with _opened(source) as path:
+        linked = Eaf(path, suppress_version_warning=True).media_descriptors[:1]
+    links = [own[key] for own in linked for key in ("RELATIVE_MEDIA_URL", "MEDIA_URL") if own.get(key)]
+    paths = [link.removeprefix("file:").removeprefix("//") for link in links]
+    return [Location.of(path, source.parent) for path in (*paths, *map(unquote, paths))]
+
+
+@contextmanager
+def _opened(source: Location) -> Iterator[Path]:
+    with source.local() as path:
+        try:
+            yield path
+        except Exception as error:  # both libraries raise whatever their parsing runs into
+            saved = "an ELAN file" if source.suffix == ".eaf" else "a Praat text file in UTF-8 or UTF-16"
+            raise InputError(f"{source}: could not be read as {saved}: {error}") from None
+
+
+def _read_elan(path: Path) -> Tiers:
+    elan = Eaf(path, suppress_version_warning=True)
+    linked = elan.media_descriptors[0] if elan.media_descriptors else {}
+    origin = int(linked.get("TIME_ORIGIN", 0))  # where in the recording ELAN's clock starts
+    return {
+        name: [
+            Span((start + origin) / 1000, (end + origin) / 1000, label)
+            for start, end, label, *_ in elan.get_annotation_data_for_tier(name)
+            if None not in (start, end)
+        ]
+        for name in elan.tiers
+    }
+
+
+def _read_praat(path: Path) -> Tiers:
+    grid = textgrid.openTextgrid(str(path), False, "silence", "rename")
+    return {tier.name: [Span(*e) for e in tier.entries] for tier in grid.tiers if isinstance(tier, IntervalTier)}

@@ -1,0 +1,56 @@
+"""Smooths the verdicts on a recording's windows into spans of one language."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from phyloglot.formats.annotations import Span
+from phyloglot.formats.corpus import OTHER, WINDOW_SECONDS
+from phyloglot.models.speech.head import Verdicts
+
+SWITCH = 0.75  # what a change of language costs, in the units of `Verdicts.evidence`
+LEAST_EVIDENCE = -1.0  # below this a window is not trusted, whatever surrounds it
+
+
+@dataclass(frozen=True)
+class Tag:
+    start: int
+    language: str  # the best guess from this window alone
+    confidence: float
+    known: bool
+    smoothed: str  # the label of its span: a language, `other`, or nothing for silence
+
+
+def smooth(starts: list[int], sound: list[bool], verdicts: Verdicts, labels: list[str]) -> list[Tag]:
+    """Takes windows in order of time. Silence, and a gap between windows, end a span."""
+    names = [*labels, OTHER]
+    evidence = np.column_stack([verdicts.evidence, np.zeros(len(starts))])
+    smoothed = [""] * len(starts)
+    for (_, heard), run in groupby(range(len(starts)), lambda i: (starts[i] - i * WINDOW_SECONDS, sound[i])):
+        if heard:
+            own = list(run)
+            smoothed[own[0] : own[-1] + 1] = [names[state] for state in _best_path(evidence[own])]
+    return [
+        Tag(start, names[guess], confidence, span == names[guess] != OTHER and row[guess] > LEAST_EVIDENCE, span)
+        for start, guess, confidence, row, span in zip(
+            starts, verdicts.guesses.tolist(), verdicts.confidence.tolist(), evidence.tolist(), smoothed, strict=True
+        )
+    ]
+
+
+def _best_path(evidence: np.ndarray) -> list[int]:
+    """Viterbi's algorithm, with one cost for every change of state."""
+    totals = evidence.copy()
+    for step in range(1, len(totals)):
+        totals[step] += np.maximum(totals[step - 1], totals[step - 1].max() - SWITCH)
+    path = [int(totals[-1].argmax())]
+    for before in totals[-2::-1]:
+        path.append(path[-1] if before[path[-1]] >= before.max() - SWITCH else int(before.argmax()))
+    return path[::-1]
+
+
+def merged(tags: list[Tag]) -> list[Span]:
+    runs = groupby(enumerate(tags), lambda pair: (pair[1].start - pair[0] * WINDOW_SECONDS, pair[1].smoothed))
+    starts = ((label, [tag.start for _, tag in run]) for (_, label), run in runs if label)
+    return [Span(own[0], own[-1] + WINDOW_SECONDS, label) for label, own in starts]

@@ -1,0 +1,1 @@
+"""The speech stages: encoding, training, vectors, tagging and evaluation."""
