@@ -83,7 +83,8 @@ def narration(music=None):
     print(f"Seconds outside the anchor's windows: {dict(missed)}; recovered: {dict(gained)}")
     print(f"Narration recovered {gained['narration'] / missed['narration']:.1%}, by time")
     print(
-        f"Precision {1 - gained['interview'] / gained.total():.1%}; reporters {gained['reporter'] / missed['reporter']:.1%}"
+        f"Precision {1 - gained['interview'] / gained.total():.1%}; "
+        f"reporters {gained['reporter'] / missed['reporter']:.1%}"
     )
     if music:
         tags = phyloglot.speech_tag(OUT / "results/speech/model", music, OUT / "music").windows

@@ -7,9 +7,8 @@ from phyloglot.errors import InputError, PhyloglotError
 
 if TYPE_CHECKING:
     from phyloglot.demo.study import run_demo
+    from phyloglot.pipelines.cognates.commands import cognates_detect, cognates_evaluate, cognates_train
     from phyloglot.pipelines.commands import (
-        cognates_detect,
-        cognates_train,
         export,
         ingest,
         tree,
@@ -29,6 +28,7 @@ __all__ = [
     "PhyloglotError",
     "check",
     "cognates_detect",
+    "cognates_evaluate",
     "cognates_train",
     "export",
     "ingest",
@@ -47,6 +47,7 @@ _MODULES = {
     "init": "pipelines.starter",
     "run": "pipelines.study",
     "check": "pipelines.study",
+    "cognates": "pipelines.cognates.commands",
     "speech": "pipelines.speech.commands",
 }
 

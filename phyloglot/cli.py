@@ -21,8 +21,8 @@ Output = Annotated[str, typer.Option("-o", "--output", metavar="DIR", help="The 
 Address = Annotated[str | None, typer.Option(help="A Ray cluster. By default RAY_ADDRESS, else a private local Ray.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seeds every random draw.")]
 Arch = Annotated[
-    Literal["char", "char+langs", "phonetic", "phonetic+langs"] | None,
-    typer.Option(help="The network. A +langs one works only on the languages that it was trained on."),
+    Literal["joint", "char", "char+langs", "phonetic", "phonetic+langs", "svm"] | None,
+    typer.Option(help="By default joint; the rest are the paper's. A +langs one works only on its own languages."),
 ]
 Region = Annotated[
     tuple[float, float, float, float] | None,
@@ -30,7 +30,13 @@ Region = Annotated[
 ]
 Programme = Annotated[str, typer.Option(help="Its number or name, where a file holds several.")]
 Workers = Annotated[int | None, typer.Option(help="Ray Train workers. By default one, or one for each GPU.")]
-Transcription = Annotated[Literal["ipa", "asjp"] | None, typer.Option(help="By default, what the symbols show.")]
+Transcription = Annotated[
+    str | None, typer.Option(help="ipa, asjp or a folder of orthography profiles. By default, what the symbols show.")
+]
+Concepts = Annotated[str | None, typer.Option(metavar="FILE", help="Use only the judgements for these concepts.")]
+Model = Annotated[str | None, typer.Option(help="A folder from `cognates train`. By default the shipped model.")]
+Pretrained = Annotated[bool, typer.Option("--pretrained", help="Start from the shipped model.")]
+Epochs = Annotated[int | None, typer.Option(help="16 by default.")]
 
 
 def _finish(path: str, skipped: "list[Recording]") -> None:
@@ -217,12 +223,22 @@ def cognates_train(
     wordlists: list[str],
     output: Output,
     arch: Arch = None,
+    concepts: Concepts = None,
+    published: Annotated[
+        bool, typer.Option("--published", help="Use the paper's Adadelta, on 128 pairs a step.")
+    ] = False,
+    pretrained: Pretrained = False,
+    epochs: Epochs = None,
+    workers: Workers = None,
     transcription: Transcription = None,
     seed: Seed = 0,
     address: Address = None,
 ) -> None:
     """Train a cognate detector on coded word lists."""
-    cognates_tune(wordlists, output, arch, 0, transcription, seed, address)
+    chosen: Any = {"published": published, "pretrained": pretrained, "epochs": epochs, "workers": workers}
+    _pair_scores(
+        phyloglot.cognates_train(list(wordlists), output, arch, 0, transcription, seed, address, concepts, **chosen)
+    )
 
 
 @cognates.command("tune")
@@ -230,25 +246,51 @@ def cognates_tune(
     wordlists: list[str],
     output: Output,
     arch: Arch = None,
-    trials: Annotated[int, typer.Option(help="Designs to try.")] = 8,
+    concepts: Concepts = None,
+    trials: Annotated[int | None, typer.Option(help="Designs to try; 8 by default.")] = None,
+    study: Annotated[str | None, typer.Option(metavar="FILE", help="A study file with the search's settings.")] = None,
+    pretrained: Pretrained = False,
+    epochs: Epochs = None,
+    workers: Workers = None,
     transcription: Transcription = None,
     seed: Seed = 0,
     address: Address = None,
 ) -> None:
     """Search for the best network, then train it."""
-    scores = phyloglot.cognates_train(list(wordlists), output, arch, trials, transcription, seed, address)
-    print(f"Accuracy {scores['accuracy']:.1%} and B-Cubed F {scores['b_cubed']['f']:.3f} on held-out concepts")
+    chosen: Any = {"pretrained": pretrained or None, "epochs": epochs, "workers": workers}
+    _pair_scores(
+        phyloglot.cognates_train(
+            list(wordlists), output, arch, trials, transcription, seed, address, concepts, study, **chosen
+        )
+    )
+
+
+def _pair_scores(scores: dict[str, Any]) -> None:
+    for note in scores["notes"]:
+        print(note, file=sys.stderr)
+    print(f"Accuracy {scores['accuracy']:.1%} on {scores['n']} pairs in {scores['concepts']} concepts")
+    print(f"Cognate F {scores['labels']['cognate']['f1']:.3f}, B-Cubed F {scores['b_cubed']['f']:.3f}")
+
+
+@cognates.command("evaluate")
+def cognates_evaluate(
+    wordlist: str, output: Output, model: Model = None, concepts: Concepts = None, transcription: Transcription = None
+) -> None:
+    """Score a model against a list's own judgements."""
+    _pair_scores(phyloglot.cognates_evaluate(wordlist, output, model, concepts, transcription))
 
 
 @cognates.command("detect")
 def cognates_detect(
     wordlist: str,
     output: Output,
-    model: Annotated[str, typer.Option(help="A folder from `cognates train`.")],
+    model: Model = None,
     transcription: Transcription = None,
+    expert_sets: Annotated[bool, typer.Option(help="Whether the list's own sets are kept and learned from.")] = True,
+    loans: Annotated[bool, typer.Option(help="Whether loans count in the matrix and the distances.")] = True,
 ) -> None:
     """Put every word in a cognate set. Coded words keep theirs."""
-    found = phyloglot.cognates_detect(wordlist, output, model, transcription)
+    found = phyloglot.cognates_detect(wordlist, output, model, transcription, expert_sets, loans)
     for note in found.notes:
         print(note, file=sys.stderr)
     print(f"{len(found.words)} words in {len({(w.concept, name) for w in found.words for name in w.sets})} sets")

@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import Protocol
 
 import numpy as np
-from scipy.spatial.distance import squareform
 
 from phyloglot.errors import InputError
 from phyloglot.formats.features import FeatureTable
+from phyloglot.formats.tables import to_csv
 from phyloglot.formats.wordlists import WordList
 from phyloglot.storage import key_of
 
@@ -133,15 +133,18 @@ class Lexicon(_Counted):
     def __init__(self, wordlist: WordList) -> None:
         self.languages = wordlist.languages
         rows = {language: row for row, language in enumerate(self.languages)}
-        upper = np.triu_indices(len(rows), 1)
+        upper = self._upper = np.triu_indices(len(rows), 1)
         same, both = [], []
-        for concept in wordlist.by_concept().values():
-            columns = {name: column for column, name in enumerate({name for word in concept for name in word.sets})}
+        self.characters: dict[str, np.ndarray] = {}  # for each concept, language x set: 1, 0, or -1 for no word
+        for name, concept in wordlist.by_concept().items():
+            columns = {own: column for column, own in enumerate(sorted({own for word in concept for own in word.sets}))}
             member = np.zeros((len(rows), len(columns)), np.float32)
-            for word in concept:
-                member[rows[word.language], [columns[name] for name in word.sets]] = 1
+            cells = [(rows[word.language], columns[own]) for word in concept for own in word.sets]
+            member[tuple(np.array(cells, int).reshape(-1, 2).T)] = 1
+            has = member.sum(axis=1) > 0
             same.append((member @ member.T)[upper] > 0)
-            both.append(np.outer(member.any(axis=1), member.any(axis=1))[upper])
+            both.append(has[upper[0]] & has[upper[1]])
+            self.characters[name] = np.where(has[:, None], member, -1).astype(np.int8)
         self._same, self._both, self.size = np.array(same, np.float32), np.array(both, np.float32), len(same)
 
     @property
@@ -153,7 +156,9 @@ class Lexicon(_Counted):
         return key_of(self.languages, self._same, self._both)
 
     def counts(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return squareform(weights @ self._same), squareform(weights @ self._both)
+        counts = np.zeros((2, len(self.languages), len(self.languages)), np.float32)
+        counts[:, self._upper[0], self._upper[1]] = weights @ self._same, weights @ self._both
+        return counts[0] + counts[0].T, counts[1] + counts[1].T
 
 
 @dataclass(frozen=True)
@@ -166,6 +171,13 @@ class Distances:
     def among(self, languages: Sequence[str]) -> np.ndarray:
         rows = [self.languages.index(language) for language in languages]
         return self.matrix[np.ix_(rows, rows)]
+
+    def csv(self) -> str:
+        """A cell is empty where two languages have nothing to compare."""
+        cells = np.where(np.isnan(self.matrix), None, self.matrix).tolist()  # type: ignore[call-overload]
+        return to_csv(
+            ["language", *self.languages], ([name, *row] for name, row in zip(self.languages, cells, strict=True))
+        )
 
 
 def great_circles(coordinates: Mapping[str, tuple[float, float]]) -> Distances:

@@ -61,17 +61,16 @@ class Phylogeny:
         return Tree(self.tree.languages, dict.fromkeys(support), support)
 
     def files(self) -> dict[str, str]:
-        tree, names = self.tree, self.distances.languages
+        tree = self.tree
         splits = [
             ("|".join(sorted(split_of(c, tree.languages) or ())), tree.lengths[c], s) for c, s in tree.support.items()
         ]
-        rows = ([name, *row] for name, row in zip(names, self.distances.matrix.tolist(), strict=True))
         return {
             "nj.nwk": tree.newick(),
             "splits.csv": to_csv(["split", "length", "support"], sorted(splits)),
             "consensus_majority.nwk": self.consensus().newick(),
             "consensus_strict.nwk": self.consensus(strict=True).newick(),
-            "distances.csv": to_csv(["language", *names], rows),
+            "distances.csv": self.distances.csv(),
         }
 
     def to_json(self) -> dict[str, Any]:

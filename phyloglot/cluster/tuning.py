@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any
 
 from phyloglot.cluster.progress import polling
 from phyloglot.cluster.session import Session
 from phyloglot.errors import PhyloglotError
-from phyloglot.storage import Location, Work
+from phyloglot.storage import Location, Work, key_of
 
 Config = dict[str, Any]
 Trial = Callable[[Config], Iterator[float]]
@@ -41,11 +42,22 @@ class _Standings:
         )
 
 
-def _run(config: Config, trial: Trial, configs: list[Config], board: Location) -> None:
+def _resumed(trial: Trial, config: Config, record: Location) -> Iterator[float]:
+    """Replays the losses of an earlier search. ASHA stops it where it did then, so a finished trial does no work."""
+    losses = record.read_json() if record.is_file() else []
+    yield from list(losses)
+    for loss in islice(trial(config), len(losses), None):
+        losses.append(loss)
+        record.write_json(losses)
+        yield loss
+
+
+def _run(config: Config, trial: Trial, configs: list[Config], board: Location, work: Work, epochs: int) -> None:
     import ray.tune
 
     number = config["number"]
-    for epoch, loss in enumerate(trial(configs[number]), 1):
+    losses = _resumed(trial, configs[number], work / f"{key_of(configs[number])}.json")
+    for epoch, loss in enumerate(islice(losses, epochs), 1):
         # ASHA compares a trial with those that reached a rung before it. Taking turns makes that repeatable.
         deadline = time.monotonic() + LONGEST_WAIT
         at_rung = epoch >= FIRST_RUNG and epoch.bit_count() == 1
@@ -61,6 +73,7 @@ def search(
 ) -> list[list[float]]:
     """Tries each config, and returns its loss after every epoch that ASHA let it run."""
     scratch = work.folder.parent / f"{work.key}.tuning"
+    scratch.delete()
     with session.stage(label) as update:
         import ray.tune
         from ray.tune.schedulers import ASHAScheduler
@@ -70,7 +83,9 @@ def search(
 
         standings = Callback(len(configs), scratch / "standings.json")
         tuner = ray.tune.Tuner(
-            ray.tune.with_parameters(_run, trial=trial, configs=configs, board=scratch / "standings.json"),
+            ray.tune.with_parameters(
+                _run, trial=trial, configs=configs, board=scratch / "standings.json", work=work, epochs=epochs
+            ),
             param_space={"number": ray.tune.grid_search(list(range(len(configs))))},
             tune_config=ray.tune.TuneConfig(
                 scheduler=ASHAScheduler(

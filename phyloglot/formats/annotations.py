@@ -2,6 +2,7 @@
 
 import mimetypes
 import os
+import re
 import tempfile
 import unicodedata
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from pympi.Elan import Eaf, to_string
 
 from phyloglot.errors import InputError
 from phyloglot.formats.languages import name_key
+from phyloglot.formats.tables import read_text
 from phyloglot.storage import Location
 
 SUFFIXES = (".eaf", ".textgrid")
@@ -37,7 +39,7 @@ Tiers = dict[str, list[Span]]
 @dataclass(frozen=True)
 class Annotation:
     spans: list[Span]  # those with a label
-    unchecked: bool  # it is as the classifier wrote it
+    guesses: list[Span] | None  # what the classifier wrote, unless its tier has been deleted
 
 
 def annotation_files(name: str, tiers: Tiers, seconds: float, media: Location, folder: Location) -> dict[str, str]:
@@ -64,7 +66,7 @@ def annotation_files(name: str, tiers: Tiers, seconds: float, media: Location, f
 def read_annotation(source: Location, tier: str | None = None) -> Annotation:
     """Reads the named tier, else the one called `language`, else the only one that has labels."""
     with _opened(source) as path:
-        found = _read_elan(path) if source.suffix == ".eaf" else _read_praat(path)
+        found = _read_elan(path) if source.suffix == ".eaf" else _read_praat(read_text(source))
     tiers = {name: _labelled(spans) for name, spans in found.items()}
     guesses = tiers.pop(GUESSES, None)
     chosen = [name for name in tiers if name_key(name) == name_key(tier or TIER)]
@@ -73,7 +75,7 @@ def read_annotation(source: Location, tier: str | None = None) -> Annotation:
     if len(chosen) != 1:
         raise InputError(f"{source}: has the tiers {', '.join(tiers)}. Name the one with the languages, with --tier.")
     spans = tiers[chosen[0]]
-    return Annotation(spans, spans == guesses)
+    return Annotation(spans, guesses)
 
 
 def _labelled(spans: list[Span]) -> list[Span]:
@@ -95,8 +97,10 @@ def _opened(source: Location) -> Iterator[Path]:
     with source.local() as path:
         try:
             yield path
+        except InputError:
+            raise
         except Exception as error:  # both libraries raise whatever their parsing runs into
-            saved = "an ELAN file" if source.suffix == ".eaf" else "a Praat text file in UTF-8 or UTF-16"
+            saved = "an ELAN file" if source.suffix == ".eaf" else "a Praat text file"
             raise InputError(f"{source}: could not be read as {saved}: {error}") from None
 
 
@@ -114,6 +118,11 @@ def _read_elan(path: Path) -> Tiers:
     }
 
 
-def _read_praat(path: Path) -> Tiers:
-    grid = textgrid.openTextgrid(str(path), False, "silence", "rename")
+def _read_praat(text: str) -> Tiers:
+    # praatio misreads a time with a sign or an exponent.
+    time = r"^(\s*(?:x(?:min|max) = )?)(-?[\d.]+(?:e[-+]?\d+)?) *\r?$"
+    plain = re.sub(time, lambda m: m[0] if m[2].isdecimal() else f"{m[1]}{max(float(m[2]), 0):.6f} ", text, flags=re.M)
+    with tempfile.TemporaryDirectory() as scratch:
+        (path := Path(scratch, "grid")).write_text(plain, encoding="utf-16", newline="")
+        grid = textgrid.openTextgrid(str(path), False, "silence", "rename")
     return {tier.name: [Span(*e) for e in tier.entries] for tier in grid.tiers if isinstance(tier, IntervalTier)}

@@ -1,11 +1,13 @@
 """`model.json`, by which a model folder describes itself."""
 
+from pathlib import Path
 from typing import Any
 
 from phyloglot.errors import InputError
 from phyloglot.storage import Location
 
 FORMAT = 2
+SHIPPED = Location.of(Path(__file__).parents[1] / "models" / "cognates" / "pretrained")
 
 
 def write_description(folder: Location, kind: str, description: dict[str, Any]) -> None:

@@ -1,9 +1,10 @@
-"""Transcriptions as strings of ASJP sound classes (Brown et al. 2008)."""
+"""Transcriptions as segments, and segments as ASJP sound classes (Brown et al. 2008)."""
 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Literal
 
 Transcription = Literal["ipa", "asjp"]
@@ -12,21 +13,50 @@ VOWELS = "ieE3auo"
 CONSONANTS = "pbfvm84tdszcnSZCjT5kgxNqGX7hlLwyr!"
 ALPHABET = CONSONANTS + VOWELS
 
+# The features of the paper's Table 2, with the palatal nasal voiced and the labial stops no fricatives.
+PHONETIC_FEATURES = {
+    "voiced": "bvm84dzcnZjT5gxNGXhlLwyr!" + VOWELS,
+    "labial": "pbfvmw",
+    "dental": "fv84",
+    "alveolar": "tdszcn",
+    "palatal": "SZCjT5y",
+    "velar": "kgxNw",
+    "uvular": "qGX",
+    "glottal": "7h",
+    "stop": "pbtdTkgqG7",
+    "fricative": "fv8szSZxXh",
+    "affricate": "cCj",
+    "nasal": "m4n5N",
+    "click": "!",
+    "approximant": "lwy",
+    "lateral": "lL",
+    "rhotic": "r",
+}
+
 _LETTERS = {
     **{"p": "p ɸ", "b": "b β ɓ ʙ", "f": "f pf", "v": "v ʋ ⱱ", "m": "m ɱ", "8": "θ ð þ", "t": "t ʈ", "d": "d ɖ ɗ đ"},
     **{"s": "s ß", "z": "z", "c": "ts dz ʦ ʣ c", "n": "n ɳ", "S": "ʃ ʂ ɕ ç š ś", "Z": "ʒ ʐ ʑ ʝ ž ź"},
     **{"C": "tʃ tɕ ʈʂ tʂ ʧ ʨ č ć", "j": "dʒ dʑ ɖʐ dʐ ʤ ʥ ǰ", "T": "ɟ ʄ", "5": "ɲ ñ ȵ", "k": "k", "g": "g ɡ ɠ"},
-    **{"x": "x ɣ ɧ", "N": "ŋ ɴ", "q": "q", "G": "ɢ ʛ", "X": "χ ʁ ħ ʕ ʜ ʢ", "7": "ʔ ʡ ˀ ɂ", "h": "h ɦ", "l": "l"},
+    **{"x": "x ɣ ɧ ǥ", "N": "ŋ ɴ", "q": "q", "G": "ɢ ʛ", "X": "χ ʁ ħ ʕ ʜ ʢ", "7": "ʔ ʡ ˀ ɂ", "h": "h ɦ", "l": "l"},
     **{"L": "ʟ ɭ ʎ ɬ ɮ ɫ ł ɺ ȴ", "w": "w ʍ ɥ ɰ", "y": "j", "r": "r ɾ ɹ ɻ ɽ ʀ", "!": "ǀ ǁ ǂ ǃ ʘ"},
-    **{"i": "i ɪ y ʏ ɿ ʅ ı", "e": "e ø", "E": "æ ɛ œ ɶ ε", "3": "ɨ ɘ ə ǝ ɜ ʉ ɵ ɞ ɚ", "a": "a ɐ ᴀ", "u": "u ɯ ʊ ɷ"},
+    **{"i": "i ɪ y ʏ ɿ ʅ ʮ ʯ ı", "e": "e ø", "E": "æ ɛ œ ɶ ε", "3": "ɨ ɘ ə ǝ ɜ ʉ ɵ ɞ ɚ", "a": "a ɐ ᴀ", "u": "u ɯ ʊ ɷ"},
     **{"o": "o ɤ ʌ ɑ ɔ ɒ"},
 }
 _CLASS = {
     unicodedata.normalize("NFD", letter): sound for sound, letters in _LETTERS.items() for letter in letters.split()
 }
-# What these mean in running spelling, as against segmented IPA.
-_SPELLING = _CLASS | {"ng": "N", "'": "7", "’": "7", "ʼ": "7", "ʻ": "7", "‘": "7"}
-_LETTER = re.compile("|".join(map(re.escape, sorted(_SPELLING, key=len, reverse=True))) + "|.")
+_LETTER = re.compile("|".join(map(re.escape, sorted(_CLASS, key=len, reverse=True))) + "|.")
+_TIE, _TONE, _MARK = (
+    "[\u0361\u035c]",
+    "[0-9⁰¹²³⁴⁵⁶₀-₉˥-˩]",
+    "[\u0300-\u035b\u035d-\u0360\u0362-\u036f\u1dc0-\u1dffʰʱʲʷˠˤːˑ:ʼⁿˡ˞]",
+)
+_AFFRICATES = "|".join(letter for letter in _CLASS if len(letter) == 2 and letter.isalpha())
+# A raised nasal belongs to the sound after it.
+_SEGMENT = re.compile(rf"{_TONE}+|[ᵐᶬⁿᶮᶯᵑ]?(?:{_AFFRICATES}|[^\W\d_ˈˌːˑʼ])(?:{_TIE}[^\W\d_]|(?!ⁿ\w){_MARK})*")
+_APOSTROPHE = "['’ʼʻ‘]"
+_VOWEL = "[aeiouəɛɔɨʉɪʊæ]"
+Segments = tuple[str, ...]
 
 
 def guess_transcription(forms: Iterable[str]) -> Transcription:
@@ -37,19 +67,73 @@ def guess_transcription(forms: Iterable[str]) -> Transcription:
     return "asjp" if telling > 0.02 * len(forms) > foreign else "ipa"
 
 
-def sound_classes(form: str, transcription: Transcription, unknown: Counter[str], segmented: bool = False) -> str:
-    """Drops affix marks, length, tone and diacritics. Letters with no class are counted in `unknown`."""
-    if transcription == "asjp":
-        # A tilde or dollar sign joins two or three symbols into one sound, whose second part is often a glide.
-        form = re.sub(r"(?<=[^ieE3auo])[wyh]~", "", form)
-        unknown.update(letter for letter in form if (letter.isalnum() or letter == "'") and letter not in ALPHABET)
-        return "".join(letter for letter in form if letter in ALPHABET)
-    form = re.sub("[\u0361\u035c]", "", unicodedata.normalize("NFD", form).lower())
-    if segmented:
-        form, classes = re.sub(r"\S+/", "", form), _CLASS | {"c": "T"}
-    else:
-        # Next to a vowel, y is the glide of practical spellings rather than IPA's rounded vowel.
-        form, classes = re.sub("(?<=[aeiouəɛɔ])y|y(?=[aeiouəɛɔ])", "j", form), _SPELLING
-    letters = [part for letter in _LETTER.findall(form) for part in ([letter] if letter in classes else letter)]
-    unknown.update(c for c in letters if c not in classes and unicodedata.category(c) in ("Ll", "Lo"))
-    return "".join(classes.get(letter, "") for letter in letters)
+class Spelling:
+    """How one language's letters are read: by its orthography profile, else by what its own forms show."""
+
+    def __init__(self, forms: Iterable[str], transcription: Transcription, profile: Mapping[str, str] | None) -> None:
+        self._asjp = transcription == "asjp" and not profile
+        self._profile = {_plain(letters): sounds for letters, sounds in (profile or {}).items()}
+        self._graphemes = "|".join(map(re.escape, sorted(self._profile, key=len, reverse=True))) + "|."
+        text = " ".join(map(_plain, forms))
+        glide = len(re.findall(f"y{_VOWEL}|{_VOWEL}y", text)) > text.count("y") / 2
+        # Only ever after a voiceless stop or affricate, an apostrophe marks an ejective.
+        ejective = not re.search(f"(?<![ptkqcsʃʦʧɬ\u030c]){_APOSTROPHE}", text)
+        rules = [
+            ("ng", "ng", "ng" if "ŋ" in text else "ŋ"),
+            ("'", _APOSTROPHE, "ʼ" if ejective else "ʔ"),
+            ("c", "c(?![\u0300-\u036f])", "c" if "ɟ" in text or ("ts" in text and "ʃ" in text) else "ts"),
+            ("j", "j(?!\u030c)", "dʒ" if glide and text.count("y") > text.count("j") and "ʒ" not in text else "j"),
+            ("y", f"(?<={_VOWEL})y|y(?={_VOWEL})", "j" if glide else "y"),
+        ]
+        self._rules = [] if self._asjp or profile else [rule for rule in rules if re.search(rule[1], text)]
+
+    def __str__(self) -> str:
+        if self._profile:
+            return "by its profile"
+        return "with " * bool(self._rules) + ", ".join(f"{letters} as {sound}" for letters, _, sound in self._rules)
+
+    def segments(self, form: str, unknown: Counter[str]) -> Segments:
+        """Without affix marks and spaces. Letters that a profile lacks are counted in `unknown`."""
+        if self._asjp:
+            return tuple(re.findall(r"""\w{3}\$|\w{2}~|[\w!'][*"]?""", form))
+        text = _plain(form)
+        if self._profile:
+            parts = re.findall(self._graphemes, f"^{text}$")
+            unknown.update(part for part in parts if part not in self._profile and part.isalpha())
+            return given_segments(" ".join(self._profile.get(part, part * part.isalpha()) for part in parts))
+        text = re.sub(r"[-<>=()\[\]]", "", text)
+        for _, pattern, sound in self._rules:
+            text = re.sub(pattern, sound, text)
+        return tuple(unicodedata.normalize("NFC", segment) for segment in _SEGMENT.findall(text))
+
+    def classes(self, segments: Segments, unknown: Counter[str]) -> tuple[str, ...]:
+        """Each segment's classes: none for a tone, two for a diphthong. Letters without are counted in `unknown`."""
+        found = [_classes(segment, self._asjp) for segment in segments]
+        for _, strange in found:
+            if strange:
+                unknown.update(strange)
+        return tuple(classes for classes, _ in found)
+
+
+def given_segments(text: str) -> Segments:
+    """In `a/b`, the source has a and the sound is b."""
+    segments = (segment.rpartition("/")[2] for segment in unicodedata.normalize("NFC", text).split())
+    return tuple(segment for segment in segments if segment not in ("", "NULL", "-", "∅"))
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFD", text).lower()
+
+
+@cache
+def _classes(segment: str, asjp: bool) -> tuple[str, str]:
+    if asjp:
+        # A tilde joins two symbols into one sound, whose second part is often a glide.
+        letters = list(re.sub(r"(?<=[^ieE3auo])[wyh]~", "", segment))
+        strange = (letter for letter in letters if (letter.isalnum() or letter == "'") and letter not in ALPHABET)
+        return "".join(letter for letter in letters if letter in ALPHABET), "".join(strange)
+    classes = _CLASS | {"c": "T"}
+    found = _LETTER.findall(re.sub(_TIE, "", _plain(segment)))
+    letters = [part for letter in found for part in ([letter] if letter in classes else letter)]
+    strange = (letter for letter in letters if letter not in classes and unicodedata.category(letter) in ("Ll", "Lo"))
+    return "".join(classes.get(letter, "") for letter in letters), "".join(strange)

@@ -1,6 +1,7 @@
 """Lists the recordings in a folder or a manifest."""
 
 import posixpath
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -50,12 +51,19 @@ def list_media(paths: list[Location], may_be_empty: bool = False) -> dict[str, L
 
 def _recordings(names: list[str]) -> list[str]:
     """Without hidden files, strays and earlier results."""
-    results = tuple({name.partition(f"/{PRIVATE}/")[0] + "/" for name in names if f"/{PRIVATE}/" in name})
+    # Tags may well lie among their recordings, and pass for strays.
+    ledger = rf"(.+/){re.escape(PRIVATE)}/written-by-(?!speech-(tag|sample|evaluate)).*"
+    results = tuple({found[1] for name in names if (found := re.fullmatch(ledger, name))})
     return [
         name
         for name, path in zip(names, map(PurePosixPath, names), strict=True)
         if not any(part.startswith((".", "__MACOSX")) for part in path.parts)
-        and not (name.startswith(results) or path.suffix.lower() in STRAYS or name.upper() in ("README", "LICENSE"))
+        and not (
+            name.startswith(results)
+            or path.suffix.lower() in STRAYS
+            or ".eaf" in path.suffixes
+            or name.upper() in ("README", "LICENSE")
+        )
     ]
 
 

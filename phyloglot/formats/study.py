@@ -6,7 +6,17 @@ import re
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    TypeAdapter,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from pydantic_core.core_schema import ValidationInfo
 
 from phyloglot.errors import InputError
@@ -14,7 +24,7 @@ from phyloglot.formats.sounds import Transcription
 from phyloglot.formats.tables import read_text
 from phyloglot.storage import Location
 
-Architecture = Literal["char", "char+langs", "phonetic", "phonetic+langs"]
+Architecture = Literal["joint", "char", "char+langs", "phonetic", "phonetic+langs", "svm"]
 Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Region = tuple[Share, Share, Share, Share]  # left, top, right, bottom
@@ -121,13 +131,66 @@ class SpeechSettings(Settings):
         return PAPER | given if paper else given
 
 
+class Range(Settings):
+    min: float
+    max: float
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min > self.max or (self.log and self.min <= 0):
+            raise ValueError("min should not exceed max, and with log it should be above 0")
+        return self
+
+    def at(self, share: float) -> float:
+        value = self.min * (self.max / self.min) ** share if self.log else self.min + share * (self.max - self.min)
+        return float(f"{value:.2g}")
+
+
+SearchSpace = dict[str, Range | list[Any]]
+SEARCHABLE: dict[str, Any] = {
+    "arch": Literal["joint", "char", "char+langs", "phonetic", "phonetic+langs"],
+    "filters": Count,
+    "width": Annotated[int, Field(ge=1, le=4)],
+    "hidden": Count,
+    "dropout": Annotated[float, Field(ge=0, lt=1)],
+    "learning_rate": Annotated[float, Field(gt=0)],
+    "rounds": Annotated[int, Field(ge=0)],
+}
+
+
 class CognateSettings(Settings):
-    arch: Architecture | None = None
+    arch: Architecture = "joint"
+    published: bool = False
+    pretrained: bool = True
     trials: int = Field(default=8, ge=0)
+    search: SearchSpace = {}
     epochs: Count = 16
+    workers: int = Field(default=1, ge=1, le=8)
     model: Existing | None = None
     keep_expert_sets: bool = True
-    transcription: Transcription | None = None
+    loans: bool = True
+    transcription: Transcription | Existing | None = None
+
+    @field_validator("search", mode="before")
+    @classmethod
+    def _searchable(cls, given: Any) -> Any:
+        space: SearchSpace = {}
+        for name, choices in given.items() if isinstance(given, dict) else [("that", None)]:
+            if name not in SEARCHABLE:
+                raise ValueError(f"{name!r} cannot be searched. Give lists or ranges for {', '.join(SEARCHABLE)}.")
+            checked = TypeAdapter(SEARCHABLE[name]).validate_python
+            if isinstance(choices, dict | Range):
+                space[name] = ends = Range.model_validate(choices)
+                checked(ends.min), checked(ends.max)
+            else:
+                space[name] = list(map(checked, choices if isinstance(choices, list) and choices else [choices]))
+        return space
+
+    @field_validator("transcription", mode="before")
+    @classmethod
+    def _alphabet(cls, given: Any) -> Any:
+        return given.lower() if isinstance(given, str) and given.lower() in get_args(Transcription) else given
 
 
 class AnalysisSettings(Settings):

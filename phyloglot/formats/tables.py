@@ -77,7 +77,7 @@ def read_table(
     The header is the first row with the `required` columns, else with one of `corners`, else the first full row.
     """
     required = required or {}
-    grids = _sheets(source) if source.suffix in (".xlsx", ".xlsm") else _delimited(source)
+    grids = _grids(source)
     starts = {
         name: start for name, rows in grids.items() if (start := _header_index(rows, required, corners)) is not None
     }
@@ -92,7 +92,7 @@ def read_table(
         header = ["", *header]  # R writes no header above row names
     table = Table(source, header, [])
     for number, cells in body:
-        if cells == header or (cells[0].startswith("#") and len(cells) < max(2, len(header) // 2)):
+        if cells == header or (cells[0].startswith(("#", "@")) and len(cells) < max(2, len(header) // 2)):
             continue
         if len(cells) > len(header):
             raise table.error(number, f"has {len(cells)} cells, but the header has {len(header)}")
@@ -100,6 +100,20 @@ def read_table(
     if not (table.rows or may_be_empty):
         raise InputError(f"{source}: has a header but no rows")
     return table
+
+
+def first_column(source: Location) -> list[tuple[int, str]]:
+    """The filled cells of a table's first column, or of a plain list, with their row numbers."""
+    rows = next(iter(_grids(source).values()))
+    if len({len(cells) for _, cells in rows}) > 1 and _usual_width(rows) == 1 and source.suffix == ".txt":
+        rows = _tidy(enumerate(([line] for line in read_text(source).splitlines()), 1))  # its commas are text
+    if not (cells := [(number, cells[0]) for number, cells in rows if cells[0]]):
+        raise InputError(f"{source}: is empty")
+    return cells
+
+
+def _grids(source: Location) -> dict[str, list[Row]]:
+    return _sheets(source) if source.suffix in (".xlsx", ".xlsm") else _delimited(source)
 
 
 def to_csv(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> str:

@@ -1,29 +1,21 @@
-"""Word lists: CLDF datasets, LingPy TSV and spreadsheets with one word a row."""
+"""Word lists: their entries read as words with sounds and cognate sets."""
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import PurePosixPath
+
+from rapidfuzz import process
 
 from phyloglot.errors import InputError
-from phyloglot.formats.languages import CODE_COLUMNS, name_key
-from phyloglot.formats.sounds import Transcription, guess_transcription, sound_classes
-from phyloglot.formats.tables import NO_VALUE, read_table
-from phyloglot.storage import Location, key_of
+from phyloglot.formats.entries import Entry, read_entries
+from phyloglot.formats.languages import name_key
+from phyloglot.formats.sounds import Segments, Spelling, Transcription, given_segments, guess_transcription
+from phyloglot.formats.tables import NO_VALUE, first_column, read_table
+from phyloglot.storage import Location
 
-REQUIRED = {
-    "language": ("language", "doculect", "language_id", "language_name", "taxon"),
-    "concept": ("concept", "parameter_id", "gloss", "meaning"),
-    "form": ("form", "ipa", "transcription", "word", "value", "counterpart", "tokens", "segments"),
-}
-OPTIONAL = {
-    "id": ("id",),
-    "segments": ("tokens", "segments"),
-    "sets": ("cogid", "cognateset_id", "cognate_class", "cognacy", "cognate_set", "cognate_id", "cognate"),
-    "code": CODE_COLUMNS,
-}
-Record = tuple[str, dict[str, str]]  # where the word stands, and its cells by role
+PROFILE = {"letters": ("grapheme",), "sounds": ("ipa", "mapping", "clts")}
 
 
 @dataclass(frozen=True)
@@ -34,6 +26,10 @@ class Word:
     form: str
     sounds: str  # ASJP classes
     sets: tuple[str, ...]  # the expert's cognate sets within the concept; empty if uncoded
+    segments: Segments = ()  # of the stem, if one is given
+    classes: tuple[str, ...] = ()  # of each segment
+    loan: bool = False
+    cells: dict[str, str] = field(default_factory=dict, compare=False)  # the user's own columns
 
 
 @dataclass(frozen=True)
@@ -41,14 +37,12 @@ class WordList:
     words: list[Word]
     codes: dict[str, list[str]]  # each language's Glottocode and ISO code, where the list gives them
     notes: list[str]
+    concept_ids: dict[str, set[str]] = field(default_factory=dict)  # the concepts that each id stands for
+    readings: dict[str, str] = field(default_factory=dict)  # how each language's letters were read
 
     @property
     def languages(self) -> list[str]:
         return sorted({word.language for word in self.words})
-
-    @property
-    def key(self) -> str:
-        return key_of([list(vars(word).values()) for word in self.words])
 
     def by_concept(self) -> dict[str, list[Word]]:
         """Concepts and words in an order that does not depend on the file's."""
@@ -60,39 +54,53 @@ class WordList:
     def renamed(self, names: dict[str, str]) -> "WordList":
         return replace(self, words=[replace(word, language=names[word.language]) for word in self.words])
 
+    def coded_only_in(self, concepts: set[str]) -> "WordList":
+        return replace(
+            self, words=[word if word.concept in concepts else replace(word, sets=()) for word in self.words]
+        )
 
-def read_wordlist(source: Location, transcription: Transcription | None = None) -> WordList:
-    if source.is_folder() or source.suffix == ".json":
-        records = _cldf_records(source)
-    else:
-        table = read_table(source, REQUIRED)
-        records = [(f"row {n}", r | {"id": r["id"] or str(n)}) for n, r in table.records(REQUIRED | OPTIONAL)]
-    notes = []
-    guessed, transcription = not transcription, transcription or guess_transcription(r["form"] for _, r in records)
-    if guessed and transcription == "asjp":
+    def without_loans(self) -> "WordList":
+        return replace(self, words=[word for word in self.words if not word.loan])
+
+
+def read_wordlist(source: Location, transcription: Transcription | Location | None = None) -> WordList:
+    """`transcription` may be a folder of orthography profiles."""
+    entries, is_asjp = read_entries(source)
+    names: dict[tuple[str, str], str] = {}
+    for role, name in {(role, getattr(e, role)): None for e in entries for role in ("language", "concept")}:
+        names[role, name] = names.setdefault((role.upper(), name_key(name)), name)
+    by_language = defaultdict(list)
+    for entry in entries:
+        by_language[names["language", entry.language]].append(entry)
+    notes: list[str] = []
+    profiles = _read_profiles(transcription, list(by_language)) if isinstance(transcription, Location) else {}
+    stated = transcription if isinstance(transcription, str) else "asjp" if is_asjp else None
+    alphabet: Transcription = stated or guess_transcription(entry.segments or entry.form for entry in entries)
+    if alphabet == "asjp" and not (stated or profiles):
         notes.append(f"{source.name}: read as ASJP, by its symbols. If it is not, set the transcription to ipa.")
+    spellings = {
+        language: Spelling(
+            [form for e in own if not e.segments for form in _synonyms(e.form)], alphabet, profiles.get(language)
+        )
+        for language, own in by_language.items()
+    }
     words: dict[str, Word] = {}
-    codes, skipped = {}, []
+    codes, skipped, concept_ids = {}, [], defaultdict(set)
     unknown: Counter[str] = Counter()
-    spellings: dict[tuple[str, str], str] = {}
-    for place, record in records:
-        language, concept = (spellings.setdefault((r, name_key(record[r])), record[r]) for r in ("language", "concept"))
-        if record["segments"]:
-            forms = {
-                record["form"] or record["segments"]: sound_classes(record["segments"], transcription, unknown, True)
-            }
-        else:
-            forms = {form: sound_classes(form, transcription, unknown) for form in _synonyms(record["form"])}
-        forms = {form: sounds for form, sounds in forms.items() if sounds}
-        if not (language and concept and forms):
-            skipped.append(place)
-            continue
-        codes[language] = record["code"].split()
-        for number, (form, sounds) in enumerate(forms.items(), 1):
-            word_id = record["id"] if number == 1 else f"{record['id']}-{number}"
-            if word_id in words:
-                raise InputError(f"{source}, {place}: the id {word_id!r} is used twice")
-            words[word_id] = Word(word_id, language, concept, form, sounds, _cognate_sets(record["sets"]))
+    taken = {entry.id for entry in entries}
+    for entry in entries:
+        language, concept = names["language", entry.language], names["concept", entry.concept]
+        found = _words(entry, language, concept, spellings[language], unknown) if language and concept else []
+        if not found:
+            skipped.append(entry.place)
+        for number, word in enumerate(found, 1):
+            if number > 1:
+                word = replace(word, id=next(own for n in count(number) if (own := f"{entry.id}-{n}") not in taken))
+                taken.add(word.id)
+            if words.setdefault(word.id, word) is not word:
+                raise InputError(f"{source}, {entry.place}: the id {word.id!r} is used twice")
+            codes[language] = entry.code.split()
+            concept_ids[entry.concept_id].add(concept)
     if not words:
         raise InputError(f"{source}: no row has a language, a concept and a form in IPA, ASJP or Latin letters")
     labels = Counter(label for word in words.values() for label in word.sets)
@@ -101,9 +109,71 @@ def read_wordlist(source: Location, transcription: Transcription | None = None) 
     if skipped:
         notes.append(f"{source.name}: left out for want of a language, concept or readable form: {', '.join(skipped)}.")
     if unknown:
-        counts = ", ".join(f"{letter} ({count})" for letter, count in unknown.most_common())
+        counts = ", ".join(f"{letter} ({times})" for letter, times in unknown.most_common())
         notes.append(f"{source.name}: these letters have no sound class and were not compared: {counts}.")
-    return WordList(list(words.values()), codes, notes)
+    readings = {language: str(spelling) for language, spelling in sorted(spellings.items()) if str(spelling)}
+    return WordList(list(words.values()), codes, notes, dict(concept_ids), readings)
+
+
+def _words(entry: Entry, language: str, concept: str, spelling: Spelling, unknown: Counter[str]) -> list[Word]:
+    """One for each synonym that has a sound."""
+    forms = [entry.form or entry.segments] if entry.segments else _synonyms(entry.form)
+    if len(stems := _synonyms(entry.stem) if re.search(r"\w", entry.stem) else []) == len(forms):
+        segmented = [
+            given_segments(stem) if entry.segments and " " in stem else spelling.segments(stem, unknown)
+            for stem in stems
+        ]
+    else:
+        segmented = (
+            [given_segments(entry.segments)] if entry.segments else [spelling.segments(f, unknown) for f in forms]
+        )
+    sets, cells = (
+        [_cognate_sets(entry.sets)] * len(forms),
+        entry.sets.split(";") if ";" in entry.form else entry.sets.split("/"),
+    )
+    if "/" in entry.form or ";" in entry.form:
+        sets = list(map(_cognate_sets, cells)) if len(cells) == len(forms) else sets  # `a / b` beside `1 / 2`
+    loan = bool(re.match(r"-\d", entry.sets)) or not re.fullmatch(f"false|no?|0|-|{NO_VALUE}", entry.loan.casefold())
+    words = {
+        form: Word(entry.id, language, concept, form, "".join(classes), own, segments, classes, loan, entry.cells)
+        for form, segments, own in zip(forms, segmented, sets, strict=True)
+        for classes in [spelling.classes(segments, unknown)]
+    }
+    return [word for word in words.values() if word.sounds]
+
+
+def _read_profiles(folder: Location, languages: list[str]) -> dict[str, dict[str, str]]:
+    """`LANGUAGE.tsv` for one language, and `default.tsv` for what it does not say and for the others."""
+    profiles, keys = {}, {name_key(name): name for name in ("default", *languages)}
+    for path in map(PurePosixPath, folder.files()):
+        if path.suffix.lower() in (".tsv", ".csv", ".txt", ".xlsx", ".prf") and not path.name.startswith("."):
+            if name_key(path.stem) not in keys:
+                nearest = process.extractOne(path.stem, languages, processor=name_key)
+                raise InputError(
+                    f"{folder / str(path)}: names no language of the list. The nearest is {nearest and nearest[0]}."
+                )
+            rows = read_table(folder / str(path), PROFILE).records(PROFILE)
+            profiles[keys[name_key(path.stem)]] = {row["letters"]: row["sounds"] for _, row in rows if row["letters"]}
+    if not profiles:
+        raise InputError(f"{folder}: holds no orthography profiles. Name each after its language, such as Amis.tsv.")
+    return {language: profiles.get("default", {}) | profiles.get(language, {}) for language in languages}
+
+
+def chosen_concepts(source: Location, lists: list[WordList]) -> list[set[str]]:
+    """Each list's concepts among the names or ids in a table's first column. The first row may be a header."""
+    wanted, chosen = first_column(source), [set[str]() for _ in lists]
+    missing = dict(wanted[1:])
+    for wordlist, own in zip(lists, chosen, strict=True):
+        known = {name_key(key): concepts for key, concepts in wordlist.concept_ids.items()}
+        known |= {name_key(concept): {concept} for concept in {word.concept for word in wordlist.words}}
+        for row, name in wanted:
+            if name_key(name) in known:
+                own |= known[name_key(name)]
+                missing.pop(row, None)
+    if missing or not any(chosen):
+        row, name = next(iter(missing.items()), wanted[0])
+        raise InputError(f"{source}, row {row}: no word list has the concept {name!r}")
+    return chosen
 
 
 def _synonyms(cell: str) -> list[str]:
@@ -122,63 +192,3 @@ def _cognate_sets(cell: str) -> tuple[str, ...]:
     parts = plain.split() if re.fullmatch(r"[\d\s]+", plain) else re.split("[,;/]", plain)
     labels = (part.strip().lstrip("-–—").removesuffix(".0") for part in parts)
     return tuple(sorted({label for label in labels if label not in ("", "0") and "?" not in label}))
-
-
-def _cldf_records(source: Location) -> list[Record]:
-    folder = source if source.is_folder() else source.parent
-    found = [name for name in folder.files() if name.endswith("metadata.json")] if folder == source else [source.name]
-    found = [name for name in found if name.startswith("cldf/")] or found
-    if len(found) != 1:
-        raise InputError(f"{source}: holds {len(found)} CLDF metadata files. Name the one file to read.")
-    with folder.local() as path:
-        try:
-            return _dataset_records(path / found[0])
-        except (ValueError, KeyError, OSError) as error:
-            raise InputError(f"{source}: is not a readable CLDF word list: {error}") from None
-
-
-def _dataset_records(metadata: Path) -> list[Record]:
-    from pycldf import Dataset
-
-    dataset = Dataset.from_metadata(metadata)
-
-    def rows(table: str, *terms: str) -> list[dict[str, Any]]:
-        if table not in dataset:
-            return []
-        names = {term: dataset[table, term].name for term in terms if (table, term) in dataset}
-        return [row | {term: row[names[term]] if term in names else None for term in terms} for row in dataset[table]]
-
-    def unique_names(table: list[dict[str, Any]]) -> dict[str, str]:
-        uses = Counter(name_key(row["name"] or "") for row in table)
-        return {
-            row["id"]: row["name"] if uses[name_key(row["name"])] == 1 else f"{row['name']} ({row['id']})"
-            for row in table
-            if row["name"]
-        }
-
-    language_rows = rows("LanguageTable", "id", "name", "glottocode", "iso639P3code")
-    languages, concepts = unique_names(language_rows), unique_names(rows("ParameterTable", "id", "name"))
-    codes = {row["id"]: f"{row['glottocode'] or ''} {row['iso639P3code'] or ''}" for row in language_rows}
-    sets = defaultdict(list)
-    for row in rows("CognateTable", "formReference", "cognatesetReference"):
-        if row.get("Doubt") not in (True, "true"):
-            # The separators of a typed cell mean nothing inside a CLDF id, and neither does a 0.
-            sets[row["formReference"]].append(re.sub(r"[,;/:?(\[\s]|^(?=0$|-)", "_", str(row["cognatesetReference"])))
-    forms = rows(
-        "FormTable", "id", "languageReference", "parameterReference", "form", "segments", "cognatesetReference"
-    )
-    return [
-        (
-            f"form {row['id']}",
-            {
-                "id": str(row["id"]),
-                "language": languages.get(row["languageReference"], row["languageReference"] or ""),
-                "concept": concepts.get(row["parameterReference"], row["parameterReference"] or ""),
-                "form": row["form"] or "",
-                "segments": " ".join(filter(None, row["segments"] or [])),
-                "sets": ",".join(sets[row["id"]]) or str(row["cognatesetReference"] or ""),
-                "code": codes.get(row["languageReference"], ""),
-            },
-        )
-        for row in forms
-    ]

@@ -10,21 +10,15 @@ from phyloglot.formats.audiofolder import export_clips
 from phyloglot.formats.corpus import Corpus
 from phyloglot.formats.corrections import read_corpus
 from phyloglot.formats.languages import Roster, name_key
-from phyloglot.formats.sounds import Transcription
 from phyloglot.formats.study import (
     AnalysisSettings,
-    Architecture,
-    CognateSettings,
     FeatureSource,
     IngestSettings,
     validated,
 )
-from phyloglot.formats.wordlists import WordList, read_wordlist
-from phyloglot.models.cognates.design import PORTABLE
-from phyloglot.pipelines import cognates
 from phyloglot.pipelines.ingest import build_corpus
 from phyloglot.pipelines.inputs import named_sources, read_feature_source
-from phyloglot.storage import Location, Output, StrPath, locations
+from phyloglot.storage import Location, Output, StrPath
 
 
 def ingest(source: StrPath, output: StrPath, address: str | None = None, **settings: Any) -> Corpus:
@@ -37,37 +31,6 @@ def ingest(source: StrPath, output: StrPath, address: str | None = None, **setti
 def export(corpus: StrPath, output: StrPath) -> int:
     """Writes a corpus's speech as clips in the Hugging Face `audiofolder` layout. Returns how many."""
     return export_clips(read_corpus(Location.of(corpus)), Output(output, "export"))
-
-
-def cognates_train(
-    wordlists: StrPath | list[StrPath],
-    output: StrPath,
-    arch: Architecture | None = None,
-    trials: int = 0,
-    transcription: Transcription | None = None,
-    seed: int = 0,
-    address: str | None = None,
-) -> dict[str, Any]:
-    """Trains a cognate detector, after searching `trials` designs if there are any. Returns its scores."""
-    settings = validated(CognateSettings, {"arch": arch, "trials": trials, "transcription": transcription})
-    sources = locations(wordlists)
-    with Session(Output(output, "cognates-train"), address) as session:
-        lists = [read_wordlist(source, settings.transcription) for source in sources]
-        for note in (note for wordlist in lists for note in wordlist.notes):
-            session.say(note)
-        concepts = [concept for wordlist in lists for concept in wordlist.by_concept().values()]
-        cognates.require_judgements(", ".join(map(str, sources)), concepts)
-        return session.output.publish_model(cognates.train_detector(session, concepts, settings, PORTABLE, seed))
-
-
-def cognates_detect(
-    wordlist: StrPath, output: StrPath, model: StrPath, transcription: Transcription | None = None
-) -> WordList:
-    """Puts every word in a cognate set. Coded words keep theirs."""
-    given, out = read_wordlist(Location.of(wordlist), transcription), Output(output, "cognates-detect")
-    found = cognates.detect(out.work, given, Location.of(model), keep_expert=True)
-    out.write("cognates.csv", cognates.sets_csv(given, found, keep_expert=True))
-    return found
 
 
 def tree(

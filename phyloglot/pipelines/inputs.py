@@ -16,7 +16,6 @@ from phyloglot.formats.sources import Source, read_sources
 from phyloglot.formats.study import FeatureSource, Study
 from phyloglot.formats.trees import Tree, read_tree
 from phyloglot.formats.wordlists import WordList, read_wordlist
-from phyloglot.pipelines.cognates import require_judgements
 from phyloglot.storage import Location
 
 ALL_FEATURES = "all features"
@@ -111,9 +110,8 @@ def read_feature_source(source: FeatureSource, roster: Roster) -> tuple[Features
 def _read_words(study: Study, source: Location, roster: Roster) -> WordList:
     wordlist = read_wordlist(source, study.cognates.transcription)
     wordlist = wordlist.renamed(roster.match(source, wordlist.languages, wordlist.codes))
-    if not study.cognates.model:
-        require_judgements(source, list(wordlist.by_concept().values()))
-    Lexicon(replace(wordlist, words=[replace(word, sets=("any",)) for word in wordlist.words])).require_overlap(source)
+    counted = wordlist if study.cognates.loans else wordlist.without_loans()
+    Lexicon(replace(counted, words=[replace(word, sets=("any",)) for word in counted.words])).require_overlap(source)
     return wordlist
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from phyloglot.errors import InputError
-from phyloglot.formats import sources, wordlists
+from phyloglot.formats import entries, sources
 from phyloglot.formats.features import read_features
 from phyloglot.formats.languages import NAME
 from phyloglot.formats.study import XLSR_53
@@ -68,6 +68,7 @@ def _survey(root: Location) -> dict[str, list[str]]:
     found["corpus"] = [name.removesuffix("corpus.json") or "." for name in names if name.endswith("corpus.json")]
     found["wordlist"] = [name for name in names if name.endswith("metadata.json")]
     whole = [name.rpartition("/")[0] + "/" for name in (*found["wordlist"], *found["corpus"])]
+    whole += ["audio/", "anchors/"] * ("." in found["corpus"])
     whole += [name.partition(PRIVATE)[0] for name in names if f"/{PRIVATE}/" in name]
     media = []
     for path in (PurePosixPath(name) for name in names if not name.startswith((".", *whole))):
@@ -86,7 +87,11 @@ def _survey(root: Location) -> dict[str, list[str]]:
 
 
 def _kind_of_table(file: Location) -> str | None:
-    for setting, columns in (("recordings", sources.REQUIRED), ("wordlist", wordlists.REQUIRED)):
+    for setting, columns in (
+        ("recordings", sources.REQUIRED),
+        ("wordlist", entries.REQUIRED),
+        ("wordlist", entries.CONCEPT),
+    ):
         with suppress(InputError):
             read_table(file, columns)
             return setting

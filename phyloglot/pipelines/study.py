@@ -11,13 +11,14 @@ from phyloglot.cluster.session import Session
 from phyloglot.errors import InputError
 from phyloglot.formats.corpus import OTHER, Corpus, Recording
 from phyloglot.formats.languages import Roster, name_key
-from phyloglot.formats.study import ARCHITECTURES, Study, read_study
+from phyloglot.formats.models import SHIPPED
+from phyloglot.formats.study import Study, read_study
 from phyloglot.formats.tables import to_csv
 from phyloglot.formats.wordlists import WordList
 from phyloglot.models.speech.folder import describe
 from phyloglot.models.speech.splits import split_units
 from phyloglot.models.speech.weights import pin
-from phyloglot.pipelines import cognates
+from phyloglot.pipelines.cognates import training as cognates
 from phyloglot.pipelines.ingest import build_corpus
 from phyloglot.pipelines.inputs import Inputs, read_inputs
 from phyloglot.pipelines.phylogeny import analyse
@@ -86,7 +87,11 @@ def check(study: StrPath) -> list[str]:
     if absent := [f"{file}: no such file" for source in inputs.sources for file in source.files if not file.is_file()]:
         raise InputError("\n".join(absent))
     findings = Findings(settings, [], inputs.reference, inputs.languages, inputs.notes)
-    return [f"{name}: {len(own)} languages." for name, own in inputs.languages.items()] + findings.gaps + findings.notes
+    sizes = [f"{name}: {len(own)} languages." for name, own in inputs.languages.items()]
+    readings = inputs.wordlist.readings if inputs.wordlist else {}
+    return (
+        sizes + findings.gaps + findings.notes + [f"{name}'s letters are read {how}." for name, how in readings.items()]
+    )
 
 
 def _speech(session: Session, corpus: Corpus, findings: Findings) -> Speech:
@@ -110,14 +115,20 @@ def _speech(session: Session, corpus: Corpus, findings: Findings) -> Speech:
 
 
 def _lexicon(session: Session, wordlist: WordList, findings: Findings) -> Lexicon:
-    settings, concepts = findings.study.cognates, list(wordlist.by_concept().values())
-    model = settings.model or cognates.train_detector(session, concepts, settings, ARCHITECTURES, findings.study.seed)
-    if not settings.model:
+    from phyloglot.pipelines.cognates.detection import detect
+
+    settings, lists = findings.study.cognates, [list(wordlist.by_concept().values())]
+    model = settings.model or SHIPPED
+    if not settings.model and (lack := cognates.lack_of_judgements(lists)):
+        findings.notes.append(f"The cognate sets are the shipped model's: {lack}.")
+        session.say(findings.notes[-1])
+    elif not settings.model:
+        model = cognates.train_detector(session, lists, settings, findings.study.seed)
         session.output.copy(model, "cognates/model")
-    found = cognates.detect(session.output.work, wordlist, model, settings.keep_expert_sets)
-    session.output.write("cognates/cognates.csv", cognates.sets_csv(wordlist, found, settings.keep_expert_sets))
-    findings.words = Words(wordlist, found, cognates.describe(model))
-    return Lexicon(found)
+    detection = detect(wordlist, model, settings.keep_expert_sets, settings.loans)
+    session.output.write_all({f"cognates/{name}": content for name, content in detection.files.items()})
+    findings.words = Words(wordlist, detection.found, cognates.describe(model))
+    return Lexicon(detection.found if settings.loans else detection.found.without_loans())
 
 
 def _trees(session: Session, evidence: dict[str, Evidence], inputs: Inputs, findings: Findings) -> None:

@@ -103,3 +103,19 @@ def draw_correlations(rows: list[dict[str, Any]]) -> str:
         axes.spines[["top", "right"]].set_visible(False)
         axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
     return _element(svg)
+
+
+def draw_trials(losses: list[list[float]]) -> str:
+    """Each trial's least validation loss so far, until it ended or was stopped."""
+    svg, best = io.StringIO(), min(map(min, losses))
+    with _drawing(4, 2.6, svg) as axes:
+        for number, own in enumerate(losses, 1):
+            colour = AGREES if min(own) == best else FAINT
+            axes.plot(range(1, len(own) + 1), own, color=colour, marker="o", markersize=3, markevery=[-1])
+            axes.annotate(
+                str(number), (len(own), own[-1]), (4, 0), textcoords="offset points", color=colour, va="center"
+            )
+        axes.set(xlabel="Epoch", ylabel="Validation loss")
+        axes.xaxis.get_major_locator().set_params(integer=True)
+        axes.spines[["top", "right"]].set_visible(False)
+    return _element(svg)

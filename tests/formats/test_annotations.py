@@ -22,12 +22,15 @@ def test_praat_itself_opens_a_grid_and_its_own_files_read_back(saved, tmp_path):
     _, _, grid = written(saved, tmp_path, {"language": SPANS, "phyloglot": SPANS})
     opened = parselmouth.read(str(grid))
     assert [call(opened, "Get label of interval", 1, n) for n in (1, 2, 3)] == [SPANS[0].label, "", SPANS[1].label]
-    assert read_annotation(grid).unchecked
+    assert read_annotation(grid).guesses == SPANS
     call(opened, "Set interval text", 1, 2, " Thao ")
     for command in ("Save as text file", "Save as short text file"):  # both in UTF-16
         call(opened, command, str(grid))
         assert read_annotation(grid).spans == [SPANS[0], (10, 15, "Thao"), SPANS[1]]
-        assert not read_annotation(grid).unchecked
+    call(opened, "Insert boundary", 1, 6.25e-05)
+    call(opened, "Shift times by", -0.5e-5)
+    call(opened, "Save as text file", str(grid))
+    assert read_annotation(grid).spans[-1] == SPANS[1]
 
 
 def test_an_elan_file_links_its_media_and_reads_back(saved, tmp_path):
@@ -55,6 +58,8 @@ def test_a_damaged_file_is_named(saved, name):
 
 def test_media_of_one_name_stay_apart(saved):
     one, two = saved("", "a/news.wav"), saved("", "b/news.wav")
-    saved("", "a/news.eaf")
+    saved("", "a/news.eaf.001")
+    saved("", "a/.phyloglot/written-by-speech-tag.json")
+    assert list(list_media([one.parent.parent])) == ["a/news.wav", "b/news.wav"]
     assert list_media([one.parent, one]) == {"news.wav": one}
     assert list_media([one.parent, two]) == {"a/news.wav": one, "b/news.wav": two}

@@ -1,12 +1,12 @@
 import unicodedata
-from collections import Counter
 
+import numpy as np
 import pytest
 
 from phyloglot.errors import InputError
-from phyloglot.formats.sounds import guess_transcription, sound_classes
-from phyloglot.formats.wordlists import read_wordlist
-from phyloglot.models.cognates.pairs import coded, pairs_of
+from phyloglot.formats.sounds import guess_transcription
+from phyloglot.formats.wordlists import chosen_concepts, read_wordlist
+from phyloglot.models.cognates.pairs import judged_pairs, judgements
 from phyloglot.storage import Location
 
 
@@ -20,10 +20,72 @@ from phyloglot.storage import Location
         (["sepat", "s(e)pat"], "sepat"),
     ],
 )
-def test_one_word_in_several_transcriptions(forms, sounds):
-    for form in forms:
-        for normal in ("NFC", "NFD"):
-            assert sound_classes(unicodedata.normalize(normal, form), "ipa", Counter()) == sounds
+def test_one_word_in_several_transcriptions(saved, forms, sounds):
+    for normal in ("NFC", "NFD"):
+        text = "".join(f"L{n}\tx\t{unicodedata.normalize(normal, form)}\n" for n, form in enumerate(forms))
+        assert {word.sounds for word in read_wordlist(saved("language\tconcept\tform\n" + text)).words} == {sounds}
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "segments", "sounds"),
+    [
+        ("form", "kaᵐba", "k a ᵐb a", "kaba"),
+        ("form", "\u0361tsa", "ts a", "ca"),
+        ("form", "v\u0303a", "ṽ a", "va"),
+        ("form", "k’at’a", "kʼ a tʼ a", "kata"),
+        ("form", "ma55 tʰi21", "m a 55 tʰ i 21", "mati"),
+        ("tokens", "+ p  e", "+ p e", "pe"),
+        ("tokens", "t ɣ/g ai", "t g ai", "tgai"),
+    ],
+)
+def test_segments(saved, column, cell, segments, sounds):
+    [word] = read_wordlist(saved(f"language,concept,{column}\nA,x,{cell}\n")).words
+    assert (" ".join(word.segments), word.sounds) == (segments, sounds)
+
+
+def test_each_language_has_its_own_letters_and_a_profile_overrules_them(saved, tmp_path):
+    source = saved("concept,Practical,Phonetic,Own\nx,jaya,dʒaja,caya\ny,yangu,jaŋu,yagu\n")
+    saved("Grapheme\tIPA\nc\tdʒ\ny\tj\ng\tŋ\n", "profiles/own.tsv")
+    wordlist = read_wordlist(source, Location.of(tmp_path / "profiles"))
+    assert [word.sounds for word in wordlist.words] == ["jaya"] * 3 + ["yaNu"] * 3
+    assert wordlist.readings["Practical"] == "with ng as ŋ, j as dʒ, y as j" and "profile" in wordlist.readings["Own"]
+    saved("Grapheme\tIPA\nc\tk\n", "profiles/Fonetic.tsv")
+    with pytest.raises(InputError, match="The nearest is Phonetic"):
+        read_wordlist(source, Location.of(tmp_path / "profiles"))
+
+
+def test_a_wide_list_equals_the_long_one(saved):
+    long = "language,concept,form,cogid\nAmis,five,lima,1\nThao,five,rima,1\nAmis,eye,mata,2\nTsou,eye,mcō,\n"
+    for wide in (
+        "No.,Gloss,Amis,Amis cognate,Thao,COGID,Tsou,Notes\n1,five,lima,1,rima,1,,\n2,eye,mata,2,,,mcō,seen\n",
+        "Concept;Amis;Thao;Tsou;cog_Thao;cog_Amis\nfive;lima;rima;;1;1\neye;mata;;mcō;;2\n",
+    ):
+        one, other = (
+            [(w.language, w.concept, w.sounds, w.sets) for w in read_wordlist(saved(t)).words] for t in (long, wide)
+        )
+        assert one == other
+
+
+def test_stems_and_loans(saved):
+    words = read_wordlist(
+        saved("language,concept,form,stem,cogid,loan\nA,eat,k<um>an,kan,-3,\nB,eat,kaen,,1,no\n")
+    ).words
+    assert [(w.sounds, w.sets, w.loan) for w in words] == [("kan", ("3",), True), ("kaen", ("1",), False)]
+
+
+def test_concepts_are_chosen_by_name_or_id(saved):
+    wordlist = read_wordlist(saved("language,gloss,global_id,form\nA,eye,7,mata\nA,five,8,lima\nA,two,9,dusa\n"))
+    assert chosen_concepts(saved("id\n7\nFIVE\n", "c.txt"), [wordlist]) == [{"eye", "five"}]
+    with pytest.raises(InputError, match="row 2: no word list has the concept 'fife'"):
+        chosen_concepts(saved("eye\nfife\n", "c.txt"), [wordlist])
+
+
+def test_the_asjp_text_format(shared):
+    wordlist = read_wordlist(Location.of(shared / "wordlists/asjp/formosan.txt"))
+    bunun = [(word.concept, word.sounds) for word in wordlist.words if word.language == "BUNUN"]
+    assert len(wordlist.languages) == 20 and wordlist.codes["BUNUN"] == ["bnn"]
+    assert bunun[3:7] == [("one", "tasa7"), ("one", "tasia"), ("two", "adusa7"), ("two", "rusa")]
+    assert "tree" not in dict(bunun)
 
 
 def test_asjp_is_told_from_ipa_and_tone_digits():
@@ -52,7 +114,7 @@ def test_faults(saved):
     with pytest.raises(InputError, match="row 3: the id '1' is used twice"):
         read_wordlist(saved("ID,language,concept,form\n1,A,x,ta\n1,B,x,ta\n"))
     with pytest.raises(InputError, match="no header row with the columns language"):
-        read_wordlist(saved("concept,Amis,Thao\nfive,lima,rima\n"))
+        read_wordlist(saved("concept,form\nfive,lima\n"))
 
 
 def test_cldf_agrees_with_its_own_tables(shared, rows):
@@ -67,8 +129,8 @@ def test_cldf_agrees_with_its_own_tables(shared, rows):
 def test_every_published_list_gives_pairs_of_both_kinds(shared):
     for pattern in ("cldf/*", "benchmark/t*/*.tsv", "rama2016/*.tsv*"):
         for path in (shared / "wordlists").glob(pattern):
-            concepts = coded(list(read_wordlist(Location.of(path)).by_concept().values()))
-            assert 0.01 < pairs_of(concepts, []).cognate.mean() < 0.95, path
+            concepts = read_wordlist(Location.of(path)).by_concept().values()
+            assert 0.01 < np.concatenate([judgements(c)[judged_pairs(c)] for c in concepts]).mean() < 0.95, path
 
 
 @pytest.mark.parametrize(

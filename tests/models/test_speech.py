@@ -69,6 +69,11 @@ def test_the_unit_is_the_speaker_else_the_recording_else_time():
     assert units[0] == units[50] and len(set(units[20:40])) == 2 and len(set(units[40:50])) == 5
 
 
+def test_numbered_speakers_start_again_in_each_language():
+    clips = [Clip("", "", 0, language, f"Speaker {number}") for language in "AB" for number in (1, 2)]
+    assert len(set(split_units(clips)[0])) == 4
+
+
 @given(st.lists(st.lists(st.integers(1, 9), min_size=2, max_size=8), min_size=2, max_size=4), st.integers(0, 99))
 def test_no_unit_is_divided_and_every_language_is_trained_and_tested(sizes, seed):
     made = [
@@ -157,7 +162,7 @@ def same_weights(one, other):
 def test_fine_tuning_learns_and_resumes_to_the_same_weights(tune, worker):
     whole = worker()
     classifier = tune(whole)[0]
-    assert tune(worker(), augment=False, epochs=12)[1].tolist() == [0, 1] * 4
+    assert tune(worker(), augment=False, head="linear", epochs=12)[1].tolist() == [0, 1] * 4
     resumed = worker(whole.saved[1])
     same_weights(tune(resumed)[0], classifier)
     assert len(resumed.saved) == 2

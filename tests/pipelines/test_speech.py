@@ -107,15 +107,21 @@ def test_tags_are_scored_only_once_a_person_has_corrected_them(made, tmp_path, r
     elan = Location.of(tmp_path / "tags/一/news.eaf")
     assert read_annotation(elan).spans == [(0, 50, "Low"), (55, 65, "other"), (65, 75, "High")]
 
-    with pytest.raises(phyloglot.InputError, match="as the classifier wrote them"):
+    with pytest.raises(phyloglot.InputError, match="as the classifier wrote it"):
         phyloglot.speech_evaluate(made.model, tmp_path / "tags", tmp_path / "scores")
     grid = tmp_path / "tags/一/news.TextGrid"
     grid.write_text(grid.read_text().replace('"High"', '"LOW"', 1))
     scores = phyloglot.speech_evaluate(made.model, tmp_path / "tags", tmp_path / "scores")
     assert (scores["n"], scores["accuracy"], scores["untaught_rejected"]) == (12, 10 / 12, 1)
+    grid.write_text(grid.read_text().replace('"LOW"', '"High"').replace('"other"', '"Mandarin"', 1))
+    shutil.copytree(tmp_path / "tags/一", tmp_path / "tags/copy")
+    with pytest.raises(phyloglot.InputError, match="would both be scored against"):
+        phyloglot.speech_evaluate(made.model, tmp_path / "tags", tmp_path / "scores")
+    scores = phyloglot.speech_evaluate(made.model, grid, tmp_path / "scores")
+    assert scores["n"] == 10 and "news up to 65 s" in scores["notes"][0]
 
 
-def test_a_sample_is_blind_and_nothing_trained_on_is_scored(made, tmp_path):
+def test_a_sample_is_blind_and_nothing_trained_on_is_scored(made, tmp_path, rows):
     drawn, _ = phyloglot.speech_sample(made.model, made.folder / "in", tmp_path / "sample", 500)
     heard = json.loads((made.model / "model.json").read_text())["heard"]
     assert drawn == 120 - sum(map(len, heard.values()))
@@ -123,6 +129,7 @@ def test_a_sample_is_blind_and_nothing_trained_on_is_scored(made, tmp_path):
 
     for number in (0, 2, 4):
         media = Location.of(made.folder / f"in/Low/voice{number}/a.wav")
+        media = media if number else Location.of(made.corpus / rows(made.corpus / "recordings.csv")[3]["audio"])
         files = annotation_files(str(number), {"x": [Span(0, 41, "Low")]}, 100, media, Location.of(tmp_path))
         (tmp_path / f"{number}.eaf").write_text(files[f"{number}.eaf"])
     shutil.rmtree(tmp_path / "sample")

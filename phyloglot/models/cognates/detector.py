@@ -1,83 +1,137 @@
-"""A trained network with its threshold: scores pairs, finds sets, and lives in a folder."""
+"""A trained network with its threshold: scores pairs, and lives in a folder. It needs no torch."""
 
-from dataclasses import dataclass, replace
+import re
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from safetensors import torch as safetensors
+from safetensors import numpy as safetensors
 
 from phyloglot.analysis.scores import b_cubed, classification_scores
 from phyloglot.errors import InputError
 from phyloglot.formats.models import read_description, write_description
 from phyloglot.models.cognates.clustering import cluster
 from phyloglot.models.cognates.design import Design
-from phyloglot.models.cognates.network import Siamese
-from phyloglot.models.cognates.pairs import Concept, Pairs, pairs_of
+from phyloglot.models.cognates.features import Comparison, general_scores, in_threads
+from phyloglot.models.cognates.inputs import Arrays, Inputs
+from phyloglot.models.cognates.pairs import Concept, across_languages, judged_pairs, judgements
 from phyloglot.storage import Location
 
 KIND = "cognates"
-THRESHOLDS = (0.5, 0.45, 0.55, 0.4, 0.6, 0.35, 0.65, 0.3, 0.7, 0.25, 0.2)  # a tie goes to the earlier
+THRESHOLDS = np.arange(0.3, 0.71, 0.05)
+NEARLY = 0.005  # of B-Cubed F: about the error of a validation set
+BY_CHANCE = 0.03  # of a list's longer words may recur in unrelated lists
+Scored = list[tuple[Concept, np.ndarray]]  # with the probability that each two of its words are cognate
 
 
 @dataclass(frozen=True)
 class Detector:
     design: Design
-    languages: list[str]
-    network: Siamese
+    languages: list[str]  # those that a network with language features knows
+    run: Callable[[Arrays], np.ndarray]  # a concept's log-odds
+    prior: np.ndarray  # the scores of columns of sounds, before a list's own are learned
     threshold: float = 0.5
+    seen: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint32))  # see `fingerprints`
 
-    def score(self, concepts: list[Concept]) -> tuple[Pairs, np.ndarray]:
-        """The pairs, and the probability that each is cognate."""
-        strangers = sorted({word.language for concept in concepts for word in concept} - set(self.languages))
-        if strangers and self.design.uses_languages:
+    def score(self, comparison: Comparison, only: Iterable[int] | None = None, judged: bool = False) -> Scored:
+        """Scores the concepts with `only` these numbers. With `judged`, the judgements shape the correspondences.
+
+        A concept's own judgements are left out of those between two languages, so they do not decide its scores.
+        """
+        concepts = comparison.concepts
+        if self.design.uses_languages and (
+            strangers := {w.language for c in concepts for w in c} - set(self.languages)
+        ):
             raise InputError(
-                f"This {self.design.arch} model knows only the languages that it was trained on, not {strangers[0]}. "
-                "Train a model with the architecture char or phonetic."
+                f"This {self.design.arch} model knows only the languages that it was trained on, not {min(strangers)}. "
+                "Train a model without +langs."
             )
-        pairs = pairs_of(concepts, self.languages)
-        return pairs, self.network.score(pairs).sigmoid().numpy()
+        inputs = Inputs(self.design, comparison, self.languages)
+        if self.design.arch == "joint":
+            known, weights = comparison.judged if judged else np.float32("nan"), comparison.resemblance(self.prior)
+            # The network's first answers pick the cognates from which the correspondences are learned again.
+            if np.isnan(known).any():
+                comparison.learn(self.prior, np.where(np.isnan(known), weights, known))
+                first = in_threads(lambda n: comparison.flattened([self._score(inputs, n)[1]]), range(len(concepts)))
+                weights = np.concatenate(first)
+            comparison.learn(self.prior, np.where(np.isnan(known), weights, known))
+        return in_threads(partial(self._score, inputs), range(len(concepts)) if only is None else only)
 
-    def sets(self, concept: Concept, keep_expert: bool) -> list[tuple[str, ...]]:
-        return cluster(concept, self._matrix(concept), self.threshold, keep_expert)
+    def _score(self, inputs: Inputs, number: int) -> tuple[Concept, np.ndarray]:
+        concept, probability = inputs.concepts[number], (1 + np.tanh(self.run(inputs[number]) / 2)) / 2
+        if self.design.arch != "joint":  # the paper's systems never learn from a language's own synonyms
+            probability[~across_languages(concept)] = np.nan
+        return concept, probability
 
-    def _matrix(self, concept: Concept) -> np.ndarray:
-        pairs, probability = self.score([concept])
-        matrix = np.full((len(concept), len(concept)), np.nan)
-        matrix[pairs.first, pairs.second] = matrix[pairs.second, pairs.first] = probability
-        return matrix
+    def overlap(self, concepts: Sequence[Concept]) -> float:
+        """The share of these words that the model was trained on, or 0 if chance explains it."""
+        own = fingerprints(concepts)
+        share = float(np.isin(own, self.seen).mean()) if len(own) else 0.0
+        return share if share > BY_CHANCE else 0.0
 
-    def evaluate(self, concepts: list[Concept]) -> dict[str, Any]:
-        """Scores against the judgements in coded `concepts`, which the network is not shown."""
-        pairs, probability = self.score(concepts)
-        scores = classification_scores(
-            pairs.cognate.astype(int), (probability > 0.5).astype(int), ["unrelated", "cognate"]
-        )
-        return scores | {
-            "concepts": len(concepts),
-            "b_cubed": _b_cubed(concepts, list(map(self._matrix, concepts)), self.threshold),
-        }
+    def evaluate(self, scored: Scored) -> dict[str, Any]:
+        """Against the judgements in the concepts."""
+        marks = [judged_pairs(concept) for concept, _ in scored]
+        truth = np.concatenate([judgements(concept)[own] for (concept, _), own in zip(scored, marks, strict=True)])
+        found = np.concatenate([probability[own] for (_, probability), own in zip(scored, marks, strict=True)])
+        scores = classification_scores(truth.astype(int), (found > 0.5).astype(int), ["unrelated", "cognate"])
+        return scores | {"concepts": len(scored), "b_cubed": _b_cubed(scored, self.threshold)}
 
-    def calibrated(self, validation: list[Concept]) -> "Detector":
-        """With the threshold that gives the best sets for these concepts."""
-        matrices = list(map(self._matrix, validation))
-        return replace(self, threshold=max(THRESHOLDS, key=lambda tried: _b_cubed(validation, matrices, tried)["f"]))
+    def calibrated(self, validation: Scored) -> "Detector":
+        """With the lowest threshold that gives nearly the best sets.
 
-    def write(self, folder: Location) -> None:
-        (folder / "weights.safetensors").write(safetensors.save(self.network.state_dict()))
+        The cognates of a list that the network has not met score lower, so they gain from a low one.
+        """
+        scores = np.array([_b_cubed(validation, tried)["f"] for tried in THRESHOLDS])
+        return replace(self, threshold=round(float(THRESHOLDS[(scores >= scores.max() - NEARLY).argmax()]), 2))
+
+    def write(self, folder: Location, onnx: bytes) -> None:
+        (folder / "model.onnx").write(onnx)
+        (folder / "tables.safetensors").write(safetensors.save({"prior": self.prior, "seen": self.seen}))
+        languages = self.languages if self.design.uses_languages else []
         write_description(
-            folder, KIND, {"design": vars(self.design), "languages": self.languages, "threshold": self.threshold}
+            folder, KIND, {"design": vars(self.design), "languages": languages, "threshold": self.threshold}
         )
 
 
-def _b_cubed(concepts: list[Concept], matrices: list[np.ndarray], threshold: float) -> dict[str, float]:
-    truth = [(number, word.sets[0]) for number, concept in enumerate(concepts) for word in concept]
-    sets = (cluster(concept, matrix, threshold, False) for concept, matrix in zip(concepts, matrices, strict=True))
-    return b_cubed(truth, [(number, own) for number, found in enumerate(sets) for own in found])
+def fingerprints(concepts: Sequence[Concept]) -> np.ndarray:
+    """Hashes of concept and sounds, which know a word again under other language names and in another alphabet."""
+    names = (re.sub(r"^(to|the) |\W.*", "", concept[0].concept.casefold()) for concept in concepts)
+    texts = (f"{name} {w.sounds}" for name, own in zip(names, concepts, strict=True) for w in own if len(w.sounds) > 3)
+    return np.unique(np.array([zlib.crc32(text.encode()) for text in texts], np.uint32))
+
+
+def _b_cubed(scored: Scored, threshold: float) -> dict[str, float]:
+    """Over all coded words, each in its first set."""
+    both = [
+        ((number, word.sets[0]), (number, found))
+        for number, (concept, probability) in enumerate(scored)
+        for word, found in zip(concept, cluster(concept, probability, threshold, False), strict=True)
+        if word.sets
+    ]
+    return b_cubed([truth for truth, _ in both], [found for _, found in both])
 
 
 def read_detector(folder: Location) -> Detector:
+    import onnxruntime
+
     described = read_description(folder, KIND)
-    design = Design(**described["design"])
-    network = Siamese(design, len(described["languages"]))
-    network.load_state_dict(safetensors.load((folder / "weights.safetensors").read()))
-    return Detector(design, described["languages"], network, described["threshold"])
+    design, languages = Design(**described["design"]), described["languages"]
+    if (folder / "model.onnx").is_file() or "rounds" in described["design"]:
+        onnx, tables = (folder / "model.onnx").read(), safetensors.load((folder / "tables.safetensors").read())
+    else:  # format 1
+        from phyloglot.models.cognates.network import read_network, to_onnx
+
+        onnx, tables = to_onnx(read_network(folder, design, len(languages)), design), {"prior": general_scores([])}
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # concepts run side by side
+    session = onnxruntime.InferenceSession(onnx, options, ["CPUExecutionProvider"])
+    names = [given.name for given in session.get_inputs()]
+
+    def run(arrays: Arrays) -> np.ndarray:
+        return np.asarray(session.run(None, {name: own[None] for name, own in zip(names, arrays, strict=True)})[0][0])
+
+    return Detector(design, languages, run, threshold=described["threshold"], **tables)

@@ -1,61 +1,168 @@
-"""Trains a Siamese network."""
+"""Trains a cognate network."""
 
+import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as loss_of
 
+from phyloglot.errors import PhyloglotError
 from phyloglot.models.cognates.design import Design
-from phyloglot.models.cognates.network import Siamese
-from phyloglot.models.cognates.pairs import Pairs
-from phyloglot.models.worker import Worker
+from phyloglot.models.cognates.inputs import Arrays
+from phyloglot.models.cognates.network import Network
+from phyloglot.models.worker import Worker, shared
 
-SMALLEST_BATCH, LARGEST_BATCH = 32, 256
-MOST_STEPS = 200  # in an epoch; a long list gets larger batches, and then a new sample of its pairs in each epoch
-RUNS_IN_A_BATCH = 4  # a run is pairs of one concept, so that a batch holds far fewer words than pairs
+CONCEPTS, WORDS = 8, 32  # in a batch: each of its words is in many of its pairs
+PUBLISHED_BATCH = 128  # pairs
+FEWEST_STEPS, MOST_STEPS = 30, 200  # in an epoch of the joint network
+
+
+class Examples:
+    """Concepts in flat arrays, from which a batch is one look-up."""
+
+    def __init__(self, concepts: list[tuple[Arrays, np.ndarray]]) -> None:
+        """Each concept comes with its judgements, which are NaN for the pairs that do not count."""
+        self.sizes = np.array([len(truth) for _, truth in concepts])
+        self.pairs = np.array([np.isfinite(truth).sum() // 2 for _, truth in concepts])
+        self._words, self._cells = np.cumsum(self.sizes) - self.sizes, np.cumsum(self.sizes**2) - self.sizes**2
+        self._features = torch.cat([torch.from_numpy(own[0]).flatten(0, 1).half() for own, _ in concepts])
+        self._sounds, self._languages = (torch.cat([torch.from_numpy(own[n]) for own, _ in concepts]) for n in (1, 2))
+        self._truth = torch.cat([torch.from_numpy(truth).flatten() for _, truth in concepts])
+
+    def batch(
+        self, concepts: np.ndarray, words: np.ndarray, rows: slice, columns: slice
+    ) -> tuple[list[Tensor], Tensor]:
+        """The inputs for `words` (concept x place), and the judgements between those in `rows` and in `columns`."""
+        cells = (self._cells[concepts, None] + words[:, rows] * self.sizes[concepts, None])[..., None] + words[
+            :, None, columns
+        ]
+        own, pairs = torch.from_numpy(self._words[concepts, None] + words), torch.from_numpy(cells)
+        return [self._features[pairs].float(), self._sounds[own], self._languages[own]], self._truth[pairs]
+
+    def judged(self) -> np.ndarray:
+        """A row of features, and the judgement last, for each pair that counts, both ways round."""
+        return torch.column_stack([self._features, self._truth])[self._truth.isfinite()].numpy()
 
 
 class Trainer:
-    def __init__(self, design: Design, languages: int, training: Pairs, validation: Pairs, seed: int) -> None:
+    def __init__(self, design: Design, network: Network, examples: Examples, epochs: int, seed: int) -> None:
         torch.set_num_threads(1)  # too small to gain from more, and the result is then the same on any machine's cores
-        torch.manual_seed(seed)
-        self.network = Siamese(design, languages)
-        self._optimiser = torch.optim.Adam(self.network.parameters(), design.learning_rate, fused=True)
-        self._training, self._validation, self._seed = training, validation, seed
+        self.network, self._design, self._examples, self._epochs, self._seed = network, design, examples, epochs, seed
+        self._joint, self._published = design.arch == "joint", design.optimiser == "adadelta"
+        self._optimiser = (
+            torch.optim.Adadelta(network.parameters(), design.learning_rate, rho=0.95, eps=1e-6)
+            if self._published
+            else torch.optim.AdamW(network.parameters(), design.learning_rate, weight_decay=0.01, fused=True)
+        )
 
-    def run_epoch(self, epoch: int) -> float:
-        """Returns the loss on the validation concepts."""
-        rng = np.random.default_rng([self._seed, epoch])
-        torch.manual_seed(int(rng.integers(2**62)))
-        pairs, count = self._training, len(self._training.first)
-        by_concept = np.lexsort((rng.random(count), pairs.concept))
-        size = int(np.clip(count // MOST_STEPS + 1, SMALLEST_BATCH, LARGEST_BATCH))
-        run = np.arange(count) // (size // RUNS_IN_A_BATCH)
-        order = by_concept[np.argsort(rng.permutation(run[-1] + 1)[run], kind="stable")][: MOST_STEPS * size]
-        self.network.train()
-        for batch in np.array_split(order, -(-len(order) // size)):
-            loss_of(self.network(pairs, batch), torch.from_numpy(pairs.cognate[batch]).float()).backward()
+    def _plan(self, rng: np.random.Generator) -> np.ndarray:
+        """Step x concept. A batch has concepts of about one size, so nothing is padded."""
+        sizes, pairs = self._examples.sizes, self._examples.pairs
+        if self._published:
+            return rng.choice(
+                len(sizes), (math.ceil(pairs.sum() / PUBLISHED_BATCH), PUBLISHED_BATCH), p=pairs / pairs.sum()
+            )
+        drawn = np.minimum(sizes, WORDS)
+        if self._joint:
+            steps = int(np.clip((sizes / drawn).sum() / CONCEPTS, FEWEST_STEPS, MOST_STEPS))
+            turns = sizes / drawn
+        else:  # as many pairs as there are, each equally likely
+            turns = pairs / (drawn**2 // 4)
+            steps = max(math.ceil(turns.sum() / CONCEPTS), FEWEST_STEPS)
+        # Evenly spaced draws give each concept its turns, give or take one.
+        marks = (np.arange(steps * CONCEPTS) + rng.random()) / (steps * CONCEPTS)
+        shuffled = rng.permutation(len(sizes))
+        chosen = shuffled[np.searchsorted(np.cumsum(turns[shuffled]) / turns.sum(), marks).clip(max=len(sizes) - 1)]
+        by_size = chosen[np.argsort(drawn[chosen] * np.exp(rng.normal(0, 0.15, len(chosen))))]
+        return rng.permutation(by_size.reshape(steps, CONCEPTS))
+
+    def run_epoch(self, epoch: int, network: torch.nn.Module | None = None, rank: int = 0, workers: int = 1) -> None:
+        """Every worker draws the same batches, and takes its share of each one's concepts."""
+        rng, network = np.random.default_rng([self._seed, epoch]), (network or self.network).train()
+        torch.manual_seed(int(rng.integers(2**62)) + rank)
+        plan, examples = self._plan(rng), self._examples
+        for step, concepts in enumerate(plan):
+            sizes = examples.sizes[concepts]
+            size = min(sizes.min(), 2 if self._published else WORDS)
+            lots = rng.random((len(sizes), sizes.max())) + (np.arange(sizes.max()) >= sizes[:, None])
+            # The Siamese network compares one half of the words with the other, so no pair is scored twice.
+            halves = (slice(None), slice(None)) if self._joint else (slice(size // 2), slice(size // 2, None))
+            inputs, truth = examples.batch(concepts, lots.argsort(axis=1)[:, :size], *halves)
+            counts, own = truth.isfinite(), slice(rank, None, workers)
+            logits = network(*(part[own] for part in inputs), *(() if self._joint else halves))
+            loss = loss_of(logits, truth[own].nan_to_num(), counts[own], reduction="sum")
+            (loss * workers / counts.sum().clamp(min=1)).backward()
+            if not self._published:
+                done = (epoch + (step + 1) / len(plan)) / self._epochs
+                factor = min(done / 0.05, (1 + math.cos(math.pi * done)) / 2)
+                self._optimiser.param_groups[0]["lr"] = self._design.learning_rate * factor
+            if self._joint:
+                torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             self._optimiser.step()
             self._optimiser.zero_grad()
-        return float(loss_of(self.network.score(self._validation), torch.from_numpy(self._validation.cognate).float()))
+        if not loss.isfinite():
+            raise PhyloglotError("Training diverged: its loss is not a number. Lower the learning rate.")
 
-    def fit(self, worker: Worker, epochs: int) -> Siamese:
-        """Returns the network of the epoch with the least validation loss."""
-        state: dict[str, Any] = worker.restore() or {"losses": []}
-        losses = state["losses"]
-        if losses:
-            self.network.load_state_dict(state["weights"])
-            self._optimiser.load_state_dict(state["optimiser"])
+    @torch.no_grad()
+    def loss(self, examples: Examples) -> float:
+        """Over the pairs of a fixed sample of each concept's words."""
+        self.network.eval()
+        total, pairs, rng = 0.0, 0, np.random.default_rng(self._seed)
+        for concept, size in enumerate(examples.sizes):
+            words = rng.permutation(size)[None, : 2 * WORDS]
+            inputs, truth = examples.batch(np.array([concept]), words, slice(None), slice(None))
+            counts = truth.isfinite()
+            total += float(loss_of(self.network(*inputs), truth.nan_to_num(), counts, reduction="sum"))
+            pairs += int(counts.sum())
+        return total / max(pairs, 1)
+
+    def losses(self, validation: Examples) -> Iterator[float]:
+        for epoch in range(self._epochs):
+            self.run_epoch(epoch)
+            yield self.loss(validation)
+
+    def fit(self, worker: Worker, state: dict[str, Any], name: str, epochs: int, validation: Examples | None) -> int:
+        """Leaves the network as after the epoch with the least validation loss, and returns that epoch's number.
+
+        Its progress is kept in `state` under `name`, so that one checkpoint can hold several trainings.
+        """
+        own, network = state.setdefault(name, {"losses": []}), shared(self.network, worker)
+        if losses := own["losses"]:
+            self.network.load_state_dict(own["weights"])
+            self._optimiser.load_state_dict(own["optimiser"])
         for epoch in range(len(losses), epochs):
-            worker.show(f"epoch {epoch + 1} of {epochs}")
-            losses.append(self.run_epoch(epoch))
-            weights = {name: tensor.clone() for name, tensor in self.network.state_dict().items()}
-            state = {
-                "losses": losses,
-                "weights": weights,
-                "best": weights if np.argmin(losses) == epoch else state["best"],
-            }
-            worker.save(state | {"optimiser": self._optimiser.state_dict()})
-        self.network.load_state_dict(state["best"])
-        return self.network
+            worker.show(f"{name}, epoch {epoch + 1} of {epochs}")
+            self.run_epoch(epoch, network, worker.rank, worker.size)
+            own["losses"].append(self.loss(validation) if validation else -epoch)
+            own["weights"] = {key: tensor.clone() for key, tensor in self.network.state_dict().items()}
+            own["best"] = own["weights"] if np.argmin(losses) == epoch else own["best"]
+            own["optimiser"] = self._optimiser.state_dict()
+            worker.save(state)
+        self.network.load_state_dict(own["best"])
+        return int(np.argmin(losses)) + 1
+
+
+def fit_svm(network: Network, examples: Examples) -> None:
+    """The paper's baseline: a linear SVM, with C from ten-fold cross-validation. Classes weigh the same."""
+    from sklearn.svm import LinearSVC
+
+    # A few thousand distinct rows, each with its count in each fold, stand for all pairs.
+    rows, kinds = np.unique(examples.judged(), axis=0, return_inverse=True)
+    features, truth = rows[:, :-1], rows[:, -1].astype(int)
+    folds = np.random.default_rng(0).integers(10, size=len(kinds))
+    counts = np.array([np.bincount(kinds[folds == fold], minlength=len(rows)) for fold in range(10)])
+    counts = counts * (len(kinds) / 2 / np.bincount(truth, counts.sum(axis=0), 2).clip(1))[truth]
+
+    def fitted(cost: float, weights: np.ndarray) -> Any:
+        return LinearSVC(C=cost, dual=False).fit(features, truth, weights)
+
+    def merit(cost: float) -> float:
+        return float(sum(own @ (fitted(cost, counts.sum(axis=0) - own).predict(features) == truth) for own in counts))
+
+    best = fitted(max((1e-3, 1e-2, 0.1, 1.0, 10.0), key=merit), counts.sum(axis=0))
+    # Twice the margin is about the log-odds.
+    weights = {"decide.weight": 2 * best.coef_, "decide.bias": 2 * best.intercept_}
+    network.load_state_dict({name: torch.from_numpy(own) for name, own in weights.items()})

@@ -24,7 +24,6 @@ class Examples:
         self.names = sorted({clip.language for clip in self.clips}, key=lambda name: (name == OTHER, name))
         self.labels = np.array([self.names.index(clip.language) for clip in self.clips])
         self.units, self.kinds = split_units(self.clips)
-        self.given = np.arange(len(self.clips)) < len(given)
         self.learnable = np.concatenate([np.ones(len(given), bool), trusted])
         self._spoken = np.array([clip.language != OTHER for clip in self.clips])
         apart = self._spoken & [self.kinds[clip.language] == "speaker" for clip in self.clips]
@@ -38,12 +37,12 @@ class Examples:
         return Calibration.fit(cosines[used], self.labels[used], enough)
 
     def accuracy(self, tested: np.ndarray, guesses: np.ndarray) -> float | None:
-        hits = (guesses == self.labels[tested])[self.given[tested]]
+        hits = (guesses == self.labels[tested])[self._spoken[tested]]
         return float(hits.mean()) if len(hits) else None
 
     def scores(self, tested: np.ndarray, verdicts: Verdicts, seed: int) -> dict[str, Any]:
-        """Sampled windows count in the row of `other` and nowhere else, since some are in a taught language."""
-        truth, given, guesses = self.labels[tested], self.given[tested], verdicts.guesses
+        """Windows of `other` count in its row and nowhere else, since some may be in a taught language."""
+        truth, given, guesses = self.labels[tested], self._spoken[tested], verdicts.guesses
         scores = classification_scores(truth[given], guesses[given], self.names)
         if not given.all():
             whole = classification_scores(truth, guesses, self.names)

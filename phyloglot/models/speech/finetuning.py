@@ -16,9 +16,9 @@ from phyloglot.models.worker import Worker, gathered, shared
 
 PATIENCE = 3  # epochs without a better validation loss
 DIVERGED = 1e5
-HEAD_RATE = 1e-3  # the head starts from nothing, so it learns faster than the encoder may
+HEAD_RATES = {"discriminant": 2e-4, "linear": 1e-3}  # at least; the second starts from nothing
 WORTH_COMPILING = 20_000  # windows over all epochs, on each GPU
-EXCERPT = 0.4  # of a window
+EXCERPT = 0.3  # of a window
 VOICES = 256
 
 
@@ -70,14 +70,16 @@ class FineTuner:
         steps = math.ceil(len(training) / settings.batch_size)
         groups = [
             {"params": [p for p in classifier.encoder.parameters() if p.requires_grad], "lr": settings.learning_rate},
-            {"params": classifier.head.parameters(), "lr": max(HEAD_RATE, settings.learning_rate)},
+            {"params": classifier.head.parameters(), "lr": max(HEAD_RATES[settings.head], settings.learning_rate)},
         ]
         optimiser = torch.optim.Adam(groups, fused=True)
         total = steps * settings.epochs
         warmup = min(settings.warmup_steps, total // 4)
         schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: learning_rate_factor(step, warmup, total))
         voices = np.random.default_rng(self._seed).permutation(training)[:VOICES]
-        disguise = Disguise(self._states(voices)) if settings.augment else lambda states, _: states
+        # Above the middle of an encoder, the mean holds the language as well.
+        augment = settings.augment and classifier.frozen <= len(classifier.encoder.layers) / 2
+        disguise = Disguise(self._states(voices)) if augment else lambda states, _: states
 
         if (
             worker.device.type == "cuda"
@@ -133,7 +135,7 @@ class FineTuner:
     @torch.no_grad()
     def _loss(self, clips: np.ndarray) -> float:
         """At its best temperature, since the final head is calibrated anyway."""
-        logits = self._classifier.head(torch.from_numpy(self.vectors(clips)).to(self._worker.device)).cpu()
+        logits = self._classifier.decide(torch.from_numpy(self.vectors(clips)).to(self._worker.device)).cpu()
         targets = torch.tensor(self._labels[clips])
         return min(float(nn.functional.cross_entropy(logits * scale, targets)) for scale in np.geomspace(0.1, 1, 12))
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from safetensors import numpy as safetensors
 
+from phyloglot.errors import InputError
 from phyloglot.formats.models import read_description, write_description
 from phyloglot.formats.tables import read_table
 from phyloglot.models.speech.head import Calibration, Head
@@ -20,7 +21,7 @@ Windows = dict[str, list[int]]  # their starts, by audio file
 class SpeechModel:
     labels: list[str]
     pretrained: Pretrained
-    fine_tune: dict[str, Any] | None  # if set, the folder holds its own encoder
+    fine_tune: dict[str, Any] | None  # its settings
     layer: int  # that the head reads, counted from 1
     head: Head
     trained_on: Windows  # those that shaped a fine-tuned encoder
@@ -30,7 +31,11 @@ class SpeechModel:
     seed: int | None = None
 
     def encoder(self, folder: Location) -> Pretrained:
-        return pin(str(folder / "encoder")) if self.fine_tune else self.pretrained
+        if self.fine_tune or (folder / "encoder" / "config.json").is_file():
+            return pin(str(folder / "encoder"))
+        if self.pretrained.is_folder and pin(self.pretrained.name) != self.pretrained:
+            raise InputError(f"{self.pretrained.name}: has changed since {folder} was trained on it")
+        return self.pretrained
 
     def write(self, folder: Location) -> None:
         arrays = {name: np.ascontiguousarray(array, np.float32) for name, array in vars(self.head).items()}

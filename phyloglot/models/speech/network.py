@@ -8,10 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from phyloglot.models.speech.encoder import Encoder, mixed_precision
+from phyloglot.models.speech.head import Head
 
 Reader = Callable[[int], np.ndarray]  # a clip's samples, by its number
 
 CACHE_BYTES = 4 * 2**30
+SHARPNESS = 8  # turns a cosine into log-odds
 
 
 class Classifier(nn.Module):
@@ -20,16 +22,29 @@ class Classifier(nn.Module):
     It stays in evaluation mode: dropout would draw differently on each worker, so their number would change the result.
     """
 
+    centre: Tensor
+    scale: Tensor
+
     def __init__(self, encoder: Encoder, languages: int, layers: int | str) -> None:
         super().__init__()
         self.encoder, self.whole = encoder.requires_grad_(False), layers == "all"
         self.frozen = max(0, len(encoder.layers) - layers) if isinstance(layers, int) else 0
         self.head = nn.Linear(encoder.model.config.hidden_size, languages)
-        for part in (self.head.weight, self.head.bias):
-            nn.init.zeros_(part)
+        nn.init.zeros_(self.head.weight)
+        nn.init.zeros_(self.head.bias)
+        self.register_buffer("centre", torch.zeros(self.head.in_features))
+        self.register_buffer("scale", torch.ones(self.head.in_features))
         for module in [*(encoder.around_layers if self.whole else []), *encoder.layers[self.frozen :]]:
             module.requires_grad_(True)
         self.eval()
+
+    @torch.no_grad()
+    def start_from(self, head: Head, vectors: np.ndarray) -> None:
+        """From a head that was fitted on the frozen encoder's `vectors` (Kumar et al. 2022)."""
+        scale = vectors.std(axis=0) + 1e-6
+        self.centre.copy_(torch.from_numpy(head.centre))
+        self.scale.copy_(torch.from_numpy(scale))
+        self.head.weight.copy_(torch.from_numpy(head.weight * scale * SHARPNESS / np.median(head.lengths(vectors))))
 
     @torch.no_grad()
     def fixed_part(self, waveforms: Tensor) -> Tensor:
@@ -47,7 +62,10 @@ class Classifier(nn.Module):
         return self.encoder.close(states).float().mean(1)
 
     def forward(self, states: Tensor) -> Tensor:
-        return self.head(self.pooled(states)).float()
+        return self.decide(self.pooled(states))
+
+    def decide(self, vectors: Tensor) -> Tensor:
+        return self.head((vectors - self.centre) / self.scale).float()
 
     def learned(self) -> dict[str, Tensor]:
         return {name: value.detach() for name, value in self.named_parameters() if value.requires_grad}

@@ -1,5 +1,6 @@
 """Keeps the voices that a classifier is tested on apart from those it learned from."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
@@ -20,6 +21,16 @@ class Clip:
     speaker: str
 
 
+def voice(clip: Clip) -> str:
+    """A name is one person in all languages. A number such as `speaker 1` starts again in each."""
+    name = clip.speaker.casefold()
+    return (
+        f"{name} of {clip.language}"
+        if re.fullmatch(r"(speaker|spk|sp?|anchor|[fm]|(fe)?male)?[ _-]?\d+", name)
+        else name
+    )
+
+
 def split_units(clips: list[Clip]) -> tuple[list[str], dict[str, str]]:
     """Each clip's unit, which stays on one side of every split, and each language's kind of unit.
 
@@ -34,7 +45,7 @@ def split_units(clips: list[Clip]) -> tuple[list[str], dict[str, str]]:
         speakers = {clip.speaker.casefold() for clip in own}
         if len(speakers) > 1:
             kinds[language] = "recording" if "" in speakers else "speaker"
-            units |= {clip: f"speaker {clip.speaker.casefold()}" if clip.speaker else clip.audio for clip in own}
+            units |= {clip: f"speaker {voice(clip)}" if clip.speaker else clip.audio for clip in own}
         elif len({clip.audio for clip in own}) > 1:
             kinds[language] = "recording"
             units |= {clip: clip.audio for clip in own}

@@ -24,10 +24,14 @@ def pin(name: str) -> Pretrained:
     if not Pretrained(name, "").is_folder:
         return Pretrained(name, hub_folder(name).name)
     folder = Location(name)
+    return Pretrained(name, key_of([(folder / file).digest() for file in files_of(folder)]))
+
+
+def files_of(folder: Location) -> list[str]:
     files = [file for file in folder.files() if any(Path(file).match(p) for p in ("*config.json", *WEIGHTS))]
     if "config.json" not in files:
         raise InputError(f"{folder}: has no config.json, so it is not an encoder")
-    return Pretrained(name, key_of([(folder / file).digest() for file in files]))
+    return files
 
 
 def hub_folder(name: str, revision: str | None = None) -> Path:

@@ -11,14 +11,23 @@ from rapidfuzz import fuzz, process
 from phyloglot.analysis.scores import accuracy_interval, calibration_error, classification_scores
 from phyloglot.cluster.session import Session
 from phyloglot.errors import InputError
-from phyloglot.formats.annotations import GUESSES, SUFFIXES, TIER, TO_ANNOTATE, Span, linked_media, read_annotation
+from phyloglot.formats.annotations import (
+    GUESSES,
+    SUFFIXES,
+    TIER,
+    TO_ANNOTATE,
+    Annotation,
+    Span,
+    linked_media,
+    read_annotation,
+)
 from phyloglot.formats.corpus import OTHER, WINDOW_SECONDS
 from phyloglot.formats.corrections import read_corpus
 from phyloglot.formats.languages import name_key
 from phyloglot.formats.sources import list_media
 from phyloglot.formats.tables import to_csv
 from phyloglot.models.speech.folder import SpeechModel, read_predictions, read_speech_model
-from phyloglot.models.speech.splits import Clip
+from phyloglot.models.speech.splits import Clip, voice
 from phyloglot.pipelines.speech.tagging import Media, Tagged, annotations, tag
 from phyloglot.pipelines.speech.training import labelled_clips
 from phyloglot.storage import Location
@@ -97,7 +106,7 @@ def _scores(model: SpeechModel, answers: list[_Answer], notes: list[str]) -> dic
 
     scores: dict[str, Any] = {"n": 0, "accuracy": None}
     if taught.any():
-        units = np.array([a.clip.speaker.casefold() or a.clip.recording for a in answers])[taught]
+        units = np.array([voice(a.clip) or a.clip.recording for a in answers])[taught]
         confidence = np.array([answer.confidence for answer in answers])
         scores = classification_scores(truth[taught], guesses[taught], model.labels) | {
             "accuracy_interval": accuracy_interval(hits[taught], units.tolist(), 0) if len(set(units)) > 1 else None,
@@ -123,23 +132,38 @@ def _annotated(
             twins[str(path.with_suffix(""))].append(folder / str(path))
     if not twins:
         raise InputError(f"{labels}: is neither a corpus nor ELAN or Praat files")
-    clips, files, unchecked = [], {}, []
+    checked, partly = {}, []
     for name, sources in twins.items():
         read = [read_annotation(source, tier) for source in sources]
-        checked = [own.spans for own in read if own.spans and not own.unchecked]
-        if any(spans != checked[0] for spans in checked):
+        found = [own for own in map(_checked, read) if own]
+        if any(own != found[0] for own in found):
             raise InputError(f"{sources[0]} and {sources[1].name} were both edited, and differ. Remove one.")
-        if checked:
-            files[name] = _recording(sources[0], name, media)
-            clips += [Clip(name, "", start, label, "") for start, label in _window_labels(checked[0]).items()]
-        elif any(own.spans for own in read):
-            unchecked.append(name)
-    if unchecked:
+        checked |= {name: found[0]} if found else {}
+        if all(own.guesses for own in read):
+            partly.append(f"{name} up to {max(found[0]) + WINDOW_SECONDS} s" if found else f"none of {name}")
+    if partly:
         notes.append(
-            f"Left out, because they are as the classifier wrote them: {', '.join(unchecked)}. "
-            f"Where one has been checked and is right, delete its {GUESSES} tier."
+            f"After its last correction a file is as the classifier wrote it, so this counts {', '.join(partly)}. "
+            f"Delete the {GUESSES} tier of each file that has been checked to its end."
         )
-    return clips, files
+    files = {name: _recording(twins[name][0], name, media) for name in checked}
+    for file, count in Counter(files.values()).items():
+        if count > 1:
+            names = [name for name, own in files.items() if own == file]
+            raise InputError(f"{labels}: {' and '.join(names)} would both be scored against {file}. Keep one for each.")
+    return [Clip(name, "", start, label, "") for name, own in checked.items() for start, label in own.items()], files
+
+
+def _checked(annotation: Annotation) -> dict[int, str]:
+    """The windows' labels, as far as a person is known to have come."""
+    labels = _window_labels(annotation.spans)
+    if annotation.guesses is None:
+        return labels
+    guessed = _window_labels(annotation.guesses)
+    last = max(
+        (start for start, label in labels.items() if name_key(guessed.get(start, "")) != name_key(label)), default=-1
+    )
+    return {start: label for start, label in labels.items() if start <= last}
 
 
 def _recording(source: Location, name: str, media: Location | None) -> Location:

@@ -23,6 +23,7 @@ from phyloglot.formats.tables import to_csv
 from phyloglot.models.sound import Cutter, has_sound
 from phyloglot.models.speech.folder import SpeechModel, read_speech_model
 from phyloglot.models.speech.spans import Tag, merged, smooth
+from phyloglot.models.speech.weights import Pretrained
 from phyloglot.pipelines.speech.encoding import WINDOWS_AT_ONCE, Listener
 from phyloglot.storage import Location, Work
 
@@ -85,14 +86,15 @@ def _cut(media: Media, path: Path, programme: str, size: int) -> Iterator[_Part]
         sound.append(has_sound(window))
     if not (length := len(sound) * WINDOW_SAMPLES + len(cutter.rest)):
         raise InputError("has no sound that can be decoded")
-    key = audio_key([Location(str(path)).digest()], streams)
+    in_corpus = media.file.name == "audio.flac" and (media.file.parent.parent.parent / "corpus.json").is_file()
+    key = media.file.parent.name if in_corpus else audio_key([Location(str(path)).digest()], streams)
     facts = {"seconds": length / SAMPLE_RATE, "sound": sound, "audio": f"audio/{key}/audio.flac"}
     yield _Part(media.name, list(held), np.array(list(held.values())), facts)
 
 
 class _Tagging(Listener):
-    def __init__(self, model: SpeechModel, folder: Location) -> None:
-        super().__init__(model.encoder(folder))
+    def __init__(self, model: SpeechModel, encoder: Pretrained) -> None:
+        super().__init__(encoder)
         self._model = model
 
     def __call__(self, part: _Part) -> _Part:
@@ -133,11 +135,11 @@ def _score(
     wanted = {media.name: media.wanted for media in pending}
     facts: dict[str, dict[str, Any]] = {}
     arrived: dict[str, dict[int, np.ndarray]] = defaultdict(dict)
-    windows = 0
+    windows, encoder = 0, model.encoder(folder)
     with session.stage("Tagging") as update:
         cut = partial(_parts, programme, WINDOWS_AT_ONCE if session.resource("GPU") else CPU_WINDOWS)
         tasks = batched({media: media.file.info().size for media in pending})
-        for part in split_and_map(session, tasks, cut, _Tagging, (model, folder), network=True):
+        for part in split_and_map(session, tasks, cut, _Tagging, (model, encoder), network=True):
             arrived[part.name] |= dict(zip(part.starts, part.windows, strict=True))
             facts |= {part.name: part.facts} if part.facts else {}
             windows += len(part.starts)

@@ -20,7 +20,7 @@ from phyloglot.models.speech.head import Head, Moments
 from phyloglot.models.speech.others import FEWEST_OTHERS, VOICE_LAYER, in_anchors_voice, sample_others, sounds_taught
 from phyloglot.models.speech.probe import Folded, Probe, train_probe
 from phyloglot.models.speech.splits import FOLDS, Clip, assign_folds, hold_out
-from phyloglot.models.speech.weights import Pretrained, pin
+from phyloglot.models.speech.weights import Pretrained, files_of, pin
 from phyloglot.pipelines.speech.encoding import Encoded
 from phyloglot.storage import Location, Work
 
@@ -46,7 +46,7 @@ def usable_clips(corpus: Corpus) -> list[Clip]:
     clips = labelled_clips(corpus)
     sizes = Counter(clip.language for clip in clips)
     clips = [clip for clip in clips if sizes[clip.language] >= FEWEST_WINDOWS]
-    if len({clip.language for clip in clips}) < 2:
+    if len({clip.language for clip in clips} - {OTHER}) < 2:
         found = ", ".join(f"{language} {sizes[language]}" for language in corpus.languages)
         raise InputError(
             f"{corpus.folder}: a classifier needs {FEWEST_WINDOWS} windows of speech in each of two languages. "
@@ -129,6 +129,9 @@ class _Training:
         }
         model = replace(model, calibration=examples.calibration(probe.held_out))
         self._write(work, model, examples, examples.learnable, everything, probe.nested, scores)
+        if self._encoder.is_folder:  # another machine would lack it
+            for file in files_of(source := Location(self._encoder.name)):
+                (work / f"encoder/{file}").write(source / file)
         work.finish({"tested": tested, "learned": learned})
 
     def fine_tune(self, frozen: Work, work: Work, corpus: Location, settings: FineTuning, worker: "Worker") -> None:
@@ -152,6 +155,9 @@ class _Training:
 
         encoder = load_encoder(self._encoder, settings.depth)
         classifier = Classifier(encoder, len(examples.names), settings.layers)
+        if settings.head == "discriminant":
+            at_top = self._vectors(frozen.result["tested"], self._encoded.layers)[training]
+            classifier.start_from(fitted(at_top), at_top)
         tuner = FineTuner(worker, classifier, read, labels, settings, self._seed)
         tuner.fit(training, validation)
         worker.show("testing")
@@ -173,7 +179,7 @@ class _Training:
             encoder.model.save_pretrained(folder, save_original_format=False)
             (work / "encoder").write_folder(Location(folder))
         calibration = examples.calibration(cosines, np.isin(parts, ["validation", "test"]))
-        shaped = _by_audio([clips[number] for number in training])
+        shaped = _by_audio([clips[number] for number in sorted([*training, *familiar])])
         model = SpeechModel(
             examples.names, self._encoder, settings.model_dump(), len(encoder.layers), head, shaped, calibration
         )
@@ -184,7 +190,9 @@ class _Training:
             "frozen_accuracy": examples.accuracy(test, fitted(at_probe[training]).guesses(at_probe[test])),
             "other": (frozen / "metrics.json").read_json()["other"],
         }
-        self._write(work, model, examples, np.isin(parts, ["train", "validation"]), test, cosines[test], scores)
+        self._write(
+            work, model, examples, np.isin(parts, ["train", "familiar", "validation"]), test, cosines[test], scores
+        )
         work.finish()
 
     def _write(

@@ -1,0 +1,116 @@
+"""From coded word lists to a model's folder: the split, the training, the threshold and the scores."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import torch as safetensors
+
+from phyloglot.formats.models import SHIPPED
+from phyloglot.models.cognates.design import Design
+from phyloglot.models.cognates.detector import Detector, Scored, fingerprints, read_detector
+from phyloglot.models.cognates.features import Comparison, general_scores
+from phyloglot.models.cognates.inputs import Inputs
+from phyloglot.models.cognates.network import Network, build, read_network, to_onnx
+from phyloglot.models.cognates.pairs import Concept, across_languages, is_coded, judgements
+from phyloglot.models.cognates.training import Examples, Trainer, fit_svm
+from phyloglot.models.worker import Worker
+from phyloglot.storage import Location
+
+HELD_OUT = 0.15  # of the coded concepts for validation, and as many again for testing
+MOST_WORDS = 160  # of a concept that are learned from
+Place = tuple[int, int]  # the number of a list, and of a concept in it
+
+
+class Course:
+    """The concepts are split once, so that neither the search nor the threshold sees those that are tested.
+
+    Uncoded words and concepts still show the joint network how the list's sounds correspond.
+    """
+
+    def __init__(self, lists: list[list[Concept]], design: Design, epochs: int, seed: int, pretrained: bool) -> None:
+        self._lists, self._design, self._epochs, self._seed = lists, design, epochs, seed
+        coded = [(n, m) for n, concepts in enumerate(lists) for m, concept in enumerate(concepts) if is_coded(concept)]
+        self._coded = [coded[number] for number in np.random.default_rng(seed).permutation(len(coded))]
+        held = round(HELD_OUT * len(coded))
+        self._parts = {
+            "training": self._coded[2 * held :],
+            "validation": self._coded[held : 2 * held],
+            "test": self._coded[:held],
+        }
+        self._languages = sorted({word.language for concepts in lists for concept in concepts for word in concept})
+        self._comparisons = [Comparison(concepts) for concepts in lists]
+        self._start = read_detector(SHIPPED) if pretrained and design.arch == "joint" else None
+        if (
+            self._start
+            and replace(self._start.design, dropout=design.dropout, learning_rate=design.learning_rate) != design
+        ):
+            self._start = None  # a network of another size starts from nothing
+        training = set(self._parts["training"])
+        known = ([c for m, c in enumerate(own) if (n, m) in training] for n, own in enumerate(lists))
+        taught = [Comparison(own) for own in known if own and design.arch == "joint" and not self._start]
+        self._prior = self._start.prior if self._start else general_scores(taught)
+        for comparison in self._comparisons if design.arch == "joint" else []:
+            comparison.learn(self._prior, comparison.resemblance(self._prior))
+        self._inputs = [Inputs(design, comparison, self._languages) for comparison in self._comparisons]
+
+    def examples(self, places: list[Place]) -> Examples:
+        chosen = []
+        for number, own in places:
+            concept, (features, sounds, languages) = self._lists[number][own], self._inputs[number][own]
+            truth, joint = judgements(concept), self._design.arch == "joint"
+            truth[np.eye(len(truth), dtype=bool) if joint else ~across_languages(concept)] = np.nan
+            usable = np.flatnonzero([joint or bool(word.sets) for word in concept])
+            kept = np.random.default_rng([self._seed, own]).permutation(usable)[:MOST_WORDS]
+            chosen.append(((features[kept][:, kept], sounds[kept], languages[kept]), truth[kept][:, kept]))
+        return Examples(chosen)
+
+    def _network(self) -> Network:
+        torch.manual_seed(self._seed)
+        return read_network(SHIPPED, self._design, 0) if self._start else build(self._design, len(self._languages))
+
+    def trainer(self, places: list[Place] | None = None) -> Trainer:
+        return Trainer(self._design, self._network(), self.examples(places or self._coded), self._epochs, self._seed)
+
+    def losses(self) -> Iterator[float]:
+        """On the validation concepts, after each epoch."""
+        return self.trainer(self._parts["training"]).losses(self.examples(self._parts["validation"]))
+
+    def _held_out(self, network: Network) -> tuple[Scored, Scored]:
+        """The validation and test concepts, scored as a user's list is. No training may follow: inputs change."""
+        detector, scored = Detector(self._design, self._languages, network.run, self._prior), dict[Place, Any]()
+        for number, comparison in enumerate(self._comparisons):
+            own = [m for n, m in self._parts["validation"] + self._parts["test"] if n == number]
+            scored |= dict(zip(((number, m) for m in own), detector.score(comparison, own), strict=True))
+        return [scored[place] for place in self._parts["validation"]], [scored[place] for place in self._parts["test"]]
+
+    def fit(self, worker: Worker) -> tuple[Network, Detector, dict[str, Any]]:
+        """Trains twice: without the held-out concepts for the threshold and the scores, and then on all."""
+        if self._design.arch == "svm":
+            trial, final, epochs = self._network(), self._network(), 0
+            fit_svm(trial, self.examples(self._parts["training"]))
+            fit_svm(final, self.examples(self._coded))
+        else:
+            state, trainer = worker.restore() or {}, self.trainer(self._parts["training"])
+            epochs = trainer.fit(worker, state, "held-out run", self._epochs, self.examples(self._parts["validation"]))
+            trial, trainer = trainer.network, self.trainer()
+            trainer.fit(worker, state, "all concepts", epochs, None)
+            final = trainer.network
+        validation, tested = self._held_out(trial)
+        detector = Detector(self._design, self._languages, final.run, self._prior).calibrated(validation)
+        split = {name: sorted(self._lists[n][m][0].concept for n, m in part) for name, part in self._parts.items()}
+        overlap = self._start.overlap([concept for concept, _ in tested]) if self._start else 0.0
+        scores = {"split": split, "epochs": epochs, "pretrained": bool(self._start), "overlap": overlap}
+        seen = fingerprints([[word for word in self._lists[n][m] if word.sets] for n, m in self._coded])
+        seen = np.union1d(seen, self._start.seen) if self._start else seen
+        return final, replace(detector, seen=seen), detector.evaluate(tested) | scores
+
+    def fit_into(self, folder: Location, worker: Worker) -> None:
+        network, detector, scores = self.fit(worker)
+        if worker.rank == 0:
+            worker.show("exporting")
+            detector.write(folder, to_onnx(network, self._design))
+            (folder / "weights.safetensors").write(safetensors.save(network.state_dict()))
+            (folder / "metrics.json").write_json(scores)

@@ -1,0 +1,1 @@
+"""The cognate stages: search, training, evaluation and detection."""

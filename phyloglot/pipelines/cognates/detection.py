@@ -1,0 +1,134 @@
+"""A word list to cognate sets, and to the files that present them. It runs in process, without Ray or torch."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from phyloglot.analysis.evidence import Distances, Lexicon
+from phyloglot.errors import InputError
+from phyloglot.formats import nexus
+from phyloglot.formats.cognate_sets import CognateSets, Membership
+from phyloglot.formats.tables import to_csv
+from phyloglot.formats.wordlists import WordList
+from phyloglot.models.cognates import reflexes
+from phyloglot.models.cognates.clustering import cluster, standing
+from phyloglot.models.cognates.detector import Detector, read_detector
+from phyloglot.models.cognates.features import Comparison
+from phyloglot.models.cognates.pairs import Concept, across_languages, is_coded, judgements
+from phyloglot.storage import Location
+
+LEAST_DOUBT = 0.25
+
+
+@dataclass(frozen=True)
+class Detection:
+    found: WordList  # with every word in a set
+    files: dict[str, str]
+    overlap: float  # the share of its words that the model was trained on
+
+
+def detect(given: WordList, model: Location, keep_expert: bool, loans: bool = True) -> Detection:
+    """Without `loans`, the matrix and the distances leave them out."""
+    detector, concepts = read_detector(model), list(given.by_concept().values())
+    comparison = Comparison(concepts)
+    sets: dict[str, tuple[str, ...]] = {}
+    confidence: dict[str, float] = {}
+    doubts = []
+    for concept, probability in detector.score(comparison, judged=keep_expert):
+        own = cluster(concept, probability, detector.threshold, keep_expert)
+        inside, rival, _ = standing(probability, own)
+        ids = [word.id for word in concept]
+        sets |= zip(ids, own, strict=True)
+        confidence |= zip(
+            ids, np.where(np.isnan(inside), 1 - rival, inside).astype(float).round(3).tolist(), strict=True
+        )
+        doubts += _doubts(concept, probability)
+    found = replace(given, words=[replace(word, sets=sets[word.id]) for word in given.words])
+    grouped = defaultdict(list)
+    for word in (word for concept in found.by_concept().values() for word in concept):
+        for name in word.sets:
+            grouped[word.concept, name].append(word)
+    scores = comparison.scores if detector.design.arch == "joint" else detector.prior
+    aligned = reflexes.aligned(list(grouped.values()), scores)
+    rows = {(word.id, name): row for (_, name), own in zip(grouped, aligned, strict=True) for word, row in own}
+    members = [
+        Membership(
+            word, name, "expert" if keep_expert and before.sets else "model", confidence[word.id], rows[word.id, name]
+        )
+        for word, before in zip(found.words, given.words, strict=True)
+        for name in word.sets
+    ]
+    results, lexicon = CognateSets(members, given.codes), Lexicon(found if loans else found.without_loans())
+    distances = lexicon.distances if loans else Lexicon(found).distances
+    regular = reflexes.correspondences(aligned, found.languages, distances)
+    files = {
+        "cognates.csv": results.csv(),
+        "wordlist.tsv": results.edictor(),
+        "matrix.nex": nexus.matrix(lexicon.languages, lexicon.characters),
+        "names.csv": nexus.names_csv(lexicon.languages),
+        "distances.csv": Distances(lexicon.languages, lexicon.distances).csv(),
+        "correspondences.csv": to_csv(
+            ["Language_A", "Language_B", "Sound_A", "Sound_B", "Sets", "Share", "Examples"], regular
+        ),
+        "doubts.csv": to_csv(
+            ["Form_ID", "Language", "Concept", "Form", "Cognateset_ID", "Doubt", "Suggestion", "Compare"],
+            sorted(doubts, key=lambda row: -row[5]),
+        ),
+    }
+    files |= {f"cldf/{name}": content for name, content in results.cldf().items()}
+    return Detection(found, files, detector.overlap(concepts))
+
+
+def _doubts(concept: Concept, probability: np.ndarray) -> list[tuple[Any, ...]]:
+    """Coded words that the model would rather put in another set, or in one of their own."""
+    coded = [number for number, word in enumerate(concept) if word.sets]
+    if len(coded) < 2:
+        return []
+    words = [concept[number] for number in coded]
+    inside, rival, names = standing(probability[np.ix_(coded, coded)], [word.sets for word in words])
+    # A word that is alone is as likely to be so as it is not to belong elsewhere.
+    doubt = np.where(np.isnan(inside), 2 * rival - 1, np.maximum(rival, 1 - np.maximum(inside, rival)) - inside)
+    rows = []
+    for number in np.flatnonzero(doubt >= LEAST_DOUBT):
+        word, moves = words[number], rival[number] >= 0.5
+        name = names[number] if moves else word.sets[0]
+        others = "; ".join([f"{w.language} {w.form}" for w in words if name in w.sets and w is not word][:3])
+        suggestion = f"{word.concept}-{name}" if moves else "a set of its own"
+        rows.append(
+            (
+                word.id,
+                word.language,
+                word.concept,
+                word.form,
+                f"{word.concept}-{word.sets[0]}",
+                round(float(doubt[number]), 3),
+                suggestion,
+                others,
+            )
+        )
+    return rows
+
+
+def evaluate(wordlist: WordList, detector: Detector, chosen: set[str] | None) -> tuple[dict[str, Any], str]:
+    """The scores on the `chosen` concepts, and their pairs as CSV. The model sees all words, and no judgement."""
+    concepts = wordlist.by_concept()
+    numbers = [number for number, name in enumerate(concepts) if chosen is None or name in chosen]
+    scored = detector.score(Comparison(list(concepts.values())), numbers)
+    if not (coded := [own for own in scored if is_coded(own[0])]):
+        raise InputError("No concept has cognate judgements in two languages, so there is nothing to score against.")
+    scores = detector.evaluate(coded) | {"overlap": detector.overlap([concept for concept, _ in coded])}
+    lines = ["form_a,form_b,probability,cognate\n"]
+    for concept, probability in scored:
+        first, second = np.nonzero(np.triu(across_languages(concept)))
+        ids = np.array([to_csv([word.id], [])[:-1] for word in concept], object)
+        truth = np.array(["false", "true", ""])[np.nan_to_num(judgements(concept)[first, second], nan=2).astype(int)]
+        columns = ids[first], ids[second], probability[first, second].tolist(), truth.tolist()
+        lines += map("{},{},{:.6f},{}\n".format, *columns)
+    return scores, "".join(lines)
+
+
+def overlap_note(share: float) -> list[str]:
+    text = f"The model was trained on {share:.0%} of these words, so its scores on them flatter it."
+    return [text] if share else []

@@ -1,0 +1,138 @@
+import json
+import subprocess
+import sys
+
+import commonnexus
+import numpy as np
+import pycldf
+import pytest
+from safetensors.numpy import load_file
+
+import phyloglot
+from phyloglot.cluster.tuning import _resumed
+from phyloglot.demo.family import evolve
+from phyloglot.demo.study import tables
+from phyloglot.formats.wordlists import read_wordlist
+from phyloglot.storage import Location
+
+LIST = """\
+No.,Language,Gloss,Form,Cognacy,Loan,My note
+1,Hla'alua,five,lima,1,,=1+1
+2,阿美語,five,"rima, tangila",,,
+3,Thao,five,lima,2,,
+4,Tsou,five,lima,1,,
+5,Hla'alua,eye,maca,,,
+6,阿美語,eye,mata,,,
+7,Tsou,eye,mata,,yes,
+8,Thao,road,dalan,,,
+9,Tsou,road,-,,,
+"""
+
+
+@pytest.fixture
+def detected(saved, tmp_path):
+    found = phyloglot.cognates_detect(saved(LIST), tmp_path / "out", loans=False)
+    assert "row 10" in found.notes[0]
+    return tmp_path / "out"
+
+
+def test_sets_keep_the_experts_and_doubt_the_odd_one(detected, rows):
+    members = {row["Form_ID"]: row for row in rows(detected / "cognates.csv")}
+    assert [members[n]["Cognateset_ID"] for n in ("2", "4", "5", "3-2")] == ["five-1", "five-2", "five-1", "five-auto1"]
+    assert members["3"]["Cognateset_ID"] in ("five-1", "five-2") and members["3"]["Source"] == "model"
+    assert members["6"]["Cognateset_ID"] == members["7"]["Cognateset_ID"] and members["6"]["Alignment"] == "m a ts a"
+    assert (rows(detected / "doubts.csv")[0]["Form_ID"], rows(detected / "doubts.csv")[0]["Suggestion"]) == (
+        "4",
+        "five-1",
+    )
+
+
+def test_the_matrix_marks_lacking_concepts_and_loans_as_missing(detected, rows):
+    matrix = commonnexus.Nexus.from_file(detected / "matrix.nex").characters.get_matrix()
+    plain = {row["language"]: row["plain_name"] for row in rows(detected / "names.csv")}
+    assert list(matrix[plain["Tsou"]].values()) == [None, "1", "0", "0", None]
+    assert list(matrix[plain["Hla'alua"]].values()) == ["1", "1", "0", "0", None]
+
+
+def test_the_cldf_is_valid_and_both_exports_read_back(detected, saved, rows, tmp_path):
+    assert pycldf.Dataset.from_metadata(detected / "cldf/Wordlist-metadata.json").validate()
+
+    def groups(path):
+        words = read_wordlist(Location.of(path)).words
+        return sorted(
+            sorted((w.id, w.language, w.sounds) for w in words if w.sets == own) for own in {w.sets for w in words}
+        )
+
+    assert groups(detected / "cldf") == groups(detected / "wordlist.tsv") and len(groups(detected / "cldf")) == 5
+    header, *lines = [line.split("\t") for line in (detected / "wordlist.tsv").read_text().splitlines()]
+    assert lines[0][header.index("MY_NOTE")] == "=1+1" and lines[0][header.index("ORIGINAL_COGNACY")] == "1"
+    for cells in (cells for cells in lines if cells[header.index("IPA")] in ("lima", "rima")):
+        cells[header.index("COGID")] = "99"
+    edited = "#@formats=cogid\n" + "\n#\n".join(map("\t".join, [header, *lines])) + "\n@modified: today\n"
+    phyloglot.cognates_detect(saved(edited, "edited.tsv"), tmp_path / "again")
+    again = {row["Form_ID"]: row["Cognateset_ID"] for row in rows(tmp_path / "again/cognates.csv")}
+    assert {again[n] for n in "2345"} == {"five-99"}
+
+
+def test_correspondences_show_a_sound_change(saved, tmp_path, rows):
+    stems = [a + b for a in ("ta", "ma", "su", "li") for b in ("tuna", "min", "ral", "tak", "nus")]
+    phyloglot.cognates_detect(
+        saved("concept,A,B\n" + "".join(f"{s},{s},{s.replace('s', 'h')}\n" for s in stems)), tmp_path
+    )
+    [row] = (row for row in rows(tmp_path / "correspondences.csv") if row["Sound_A"] == "s")
+    assert (row["Sound_B"], row["Sets"], row["Share"]) == ("h", "8", "1") and "linus ~ linuh" in row["Examples"]
+
+
+def test_detection_imports_neither_torch_nor_ray(saved, tmp_path):
+    code = f"import sys, phyloglot; phyloglot.cognates_detect({str(saved(LIST))!r}, {str(tmp_path / 'o')!r})"
+    assert (
+        subprocess.check_output([sys.executable, "-c", code + "; print({'torch', 'ray'} & set(sys.modules))"])
+        == b"set()\n"
+    )
+
+
+def test_evaluation_never_sees_the_judgements(saved, tmp_path, rows):
+    text = tables(evolve(3))["wordlist.csv"]
+    header, *lines = text.splitlines()
+    chosen = saved("gloss\n" + "\n".join(sorted({line.split(",")[2] for line in lines})[:5]), "concepts.txt")
+    scores = phyloglot.cognates_evaluate(saved(text), tmp_path / "a", concepts=chosen)
+    mixed = [f"{line.rpartition(',')[0]},{number % 3 + 1}" for number, line in enumerate(lines)]
+    phyloglot.cognates_evaluate(saved("\n".join([header, *mixed])), tmp_path / "b", concepts=chosen)
+    pairs, blind = rows(tmp_path / "a/pairs.csv"), rows(tmp_path / "b/pairs.csv")
+    assert len(pairs) == scores["n"] == 5 * 28 and not scores["notes"]
+    assert scores["accuracy"] == np.mean([(float(r["probability"]) > 0.5) == (r["cognate"] == "true") for r in pairs])
+    assert {(r["form_a"], r["form_b"]): r["probability"] for r in pairs} == {
+        (r["form_a"], r["form_b"]): r["probability"] for r in blind
+    }
+
+
+def test_a_score_on_training_data_says_so(shared, tmp_path):
+    scores = phyloglot.cognates_evaluate(shared / "wordlists/cldf/birchallchapacuran", tmp_path)
+    assert scores["overlap"] > 0.9 and "was trained on" in scores["notes"][-1]
+
+
+def test_two_workers_train_the_model_of_one_on_the_chosen_concepts(saved, tmp_path, worker):
+    from phyloglot.models.cognates.course import Course
+    from phyloglot.models.cognates.design import Design
+
+    source = saved(tables(evolve(3))["wordlist.csv"])
+    names = list(read_wordlist(source).by_concept())[:40]
+    scores = phyloglot.cognates_train(
+        source, tmp_path / "m", concepts=saved("\n".join(names), "c.txt"), epochs=1, workers=2
+    )
+    assert sorted(name for part in scores["split"].values() for name in part) == names
+    concepts = list(read_wordlist(source).coded_only_in(set(names)).by_concept().values())
+    alone = Course([concepts], Design(), 1, 0, False).fit(worker())[0].state_dict()
+    np.testing.assert_allclose(
+        load_file(tmp_path / "m/weights.safetensors")["decide.weight"], alone["decide.weight"], atol=2e-3
+    )
+    assert json.loads((tmp_path / "m/model.json").read_text())["format"] == 2
+
+
+def test_a_trial_replays_its_finished_epochs_without_training(tmp_path):
+    record = Location.of(tmp_path / "trial.json")
+    first = _resumed(lambda _: iter([3.0, 2.0, 1.0]), {}, record)
+    assert [next(first), next(first)] == [3, 2]
+    replayed = _resumed(lambda _: pytest.fail("it trained again"), {}, record)
+    assert [next(replayed), next(replayed)] == [3, 2]
+    assert list(_resumed(lambda _: iter([3.0, 2.0, 1.0]), {}, record)) == [3, 2, 1]
