@@ -132,7 +132,8 @@ def _annotated(
             twins[str(path.with_suffix(""))].append(folder / str(path))
     if not twins:
         raise InputError(f"{labels}: is neither a corpus nor ELAN or Praat files")
-    checked, partly = {}, []
+    checked: dict[str, dict[int, str]] = {}
+    partly = []
     for name, sources in twins.items():
         read = [read_annotation(source, tier) for source in sources]
         found = [own for own in map(_checked, read) if own]
