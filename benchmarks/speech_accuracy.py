@@ -8,16 +8,15 @@ Every choice of layer, and every calibration, is made inside the training data.
 import argparse
 import json
 import time
-from collections import Counter
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
 import phyloglot
+from phyloglot.analysis.phylogeny import neighbour_joining
 from phyloglot.analysis.scores import calibration_error
 from phyloglot.analysis.speech import Speech
-from phyloglot.analysis.trees import Phylogeny
 from phyloglot.cluster.session import Session
 from phyloglot.formats.trees import split_of
 from phyloglot.models.speech.examples import Examples
@@ -63,7 +62,7 @@ def fitted(clips, layers, chosen, layer=None):
 def branches(clips, vectors, chosen):
     own = [clips[n] for n in np.flatnonzero(chosen)]
     speech = Speech(vectors[chosen], [c.language for c in own], [c.speaker for c in own], np.ones(len(own), bool), 5)
-    tree = Phylogeny.of(speech, Counter(), 1).tree
+    tree = neighbour_joining(speech.languages, speech.distances)
     return sum(split_of(frozenset(b.split()), tree.languages) in tree.splits(tree.languages) for b in BRANCHES)
 
 

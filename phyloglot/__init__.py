@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from phyloglot.pipelines.commands import (
         export,
         ingest,
-        tree,
     )
     from phyloglot.pipelines.speech.commands import (
         speech_embed,
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
     )
     from phyloglot.pipelines.starter import init
     from phyloglot.pipelines.study import check, run
+    from phyloglot.pipelines.tree_commands import compare, tree
 
 __all__ = [
     "InputError",
@@ -30,6 +30,7 @@ __all__ = [
     "cognates_detect",
     "cognates_evaluate",
     "cognates_train",
+    "compare",
     "export",
     "ingest",
     "init",
@@ -47,6 +48,8 @@ _MODULES = {
     "init": "pipelines.starter",
     "run": "pipelines.study",
     "check": "pipelines.study",
+    "tree": "pipelines.tree_commands",
+    "compare": "pipelines.tree_commands",
     "cognates": "pipelines.cognates.commands",
     "speech": "pipelines.speech.commands",
 }

@@ -33,6 +33,10 @@ Workers = Annotated[int | None, typer.Option(help="Ray Train workers. By default
 Transcription = Annotated[
     str | None, typer.Option(help="ipa, asjp or a folder of orthography profiles. By default, what the symbols show.")
 ]
+Bootstrap = Annotated[int, typer.Option(metavar="N", help="Replicates.")]
+Languages = Annotated[str | None, typer.Option(metavar="FILE", help="Other spellings, regions and coordinates.")]
+Distance = Annotated[Literal["share", "jaccard", "correlation"], typer.Option(help="Between languages' features.")]
+LanguagesIn = Annotated[Literal["rows", "columns"] | None, typer.Option(help="Where a table leaves doubt.")]
 Concepts = Annotated[str | None, typer.Option(metavar="FILE", help="Use only the judgements for these concepts.")]
 Model = Annotated[str | None, typer.Option(help="A folder from `cognates train`. By default the shipped model.")]
 Pretrained = Annotated[bool, typer.Option("--pretrained", help="Start from the shipped model.")]
@@ -115,13 +119,40 @@ def export(corpus: str, output: Output) -> None:
 def tree(
     table: str,
     output: Output,
-    bootstrap: Annotated[int, typer.Option(metavar="N", help="Replicates.")] = 1000,
+    bootstrap: Bootstrap = 1000,
     groups: Annotated[str | None, typer.Option(metavar="FILE", help="A table of feature and group.")] = None,
     group: Annotated[str | None, typer.Option(metavar="NAME", help="Use only this group's features.")] = None,
+    languages: Languages = None,
+    outgroup: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Root here. Repeat it for each.")] = None,
+    distance: Distance = "share",
+    multiscale: Annotated[
+        bool | None, typer.Option("--multiscale/--no-multiscale", help="AU, BP and SI. By default up to 60 languages.")
+    ] = None,
+    languages_in: LanguagesIn = None,
     seed: Seed = 0,
 ) -> None:
-    """Build a feature table's neighbour-joining tree, with bootstrap support."""
-    print(phyloglot.tree(table, output, bootstrap, groups, group, seed).tree.newick(), end="")
+    """Build trees with bootstrap support from a feature table, a word list, speech vectors or distances."""
+    options = languages, outgroup, distance, multiscale, languages_in
+    print(phyloglot.tree(table, output, bootstrap, groups, group, seed, *options).tree.newick(), end="")
+
+
+@app.command()
+def compare(
+    a: str,
+    b: str,
+    output: Output,
+    languages: Languages = None,
+    reference: Annotated[str | None, typer.Option(metavar="FILE", help="A Newick tree to hold both against.")] = None,
+    groups: Annotated[str | None, typer.Option(metavar="FILE", help="The groups of B's features.")] = None,
+    permutations: Annotated[int, typer.Option(metavar="N", help="For each Mantel test.")] = 9999,
+    bootstrap: Bootstrap = 1000,
+    distance: Distance = "share",
+    languages_in: LanguagesIn = None,
+    seed: Seed = 0,
+) -> None:
+    """Compare two feature tables, word lists, folders of results or Newick trees."""
+    options = languages, reference, groups, seed, distance, languages_in
+    print(phyloglot.compare(a, b, output, *options, permutations=permutations, bootstrap=bootstrap))
 
 
 @speech.command("train")

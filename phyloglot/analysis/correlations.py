@@ -4,18 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import squareform
 
-from phyloglot.analysis.evidence import Distances, Evidence, Features
-from phyloglot.analysis.speech import Speech
+from phyloglot.analysis.evidence import Distances, Evidence, Features, condensed, square
+from phyloglot.analysis.kernels import compiled
 
 FEWEST_LANGUAGES = 5  # four can be ordered in too few ways for a test
-CELLS_AT_ONCE = 2_000_000
+MOST_LEFT_OUT = 100  # languages that are left out in turn; among more, one hardly matters
 
 
 def _ranks(matrix: np.ndarray) -> np.ndarray | None:
     """The pairs' ranks, centred and of length 1; None if all are tied. Rounding keeps noise from breaking ties."""
-    _, value, ties = np.unique(squareform(matrix, checks=False).round(10), return_inverse=True, return_counts=True)
+    _, value, ties = np.unique(condensed(matrix).round(10), return_inverse=True, return_counts=True)
     ranks = (np.cumsum(ties) - ties / 2)[value] - len(value) / 2
     return ranks / np.linalg.norm(ranks) if len(ties) > 1 else None
 
@@ -40,15 +39,36 @@ def mantel(
     if x is None or y is None or z is None or max(abs(x @ z), abs(y @ z)) > 1 - 1e-9:
         return None
 
-    def rho(ranks: np.ndarray) -> np.ndarray:
-        spread = (1 - (ranks @ z) ** 2).clip(1e-12) * (1 - (y @ z) ** 2)
-        return np.asarray((ranks @ y - (ranks @ z) * (y @ z)) / np.sqrt(spread))
+    rows = np.tile(np.arange(count), (permutations + 1, 1))
+    np.random.default_rng(seed).permuted(rows[1:], axis=1, out=rows[1:])
+    with_other, with_given = _products(square(x), rows, y, z)
+    rho = (with_other - with_given * (y @ z)) / np.sqrt((1 - with_given**2).clip(1e-12) * (1 - (y @ z) ** 2))
+    return float(rho[0]), float(np.mean(rho >= rho[0] - 1e-9))
 
-    square, (rows, columns) = squareform(x), np.triu_indices(count, 1)
-    orders = np.random.default_rng(seed).permuted(np.tile(np.arange(count), (permutations, 1)), axis=1)
-    batches = np.array_split(orders, permutations * len(x) // CELLS_AT_ONCE + 1)
-    as_high = sum(int((rho(square[order[:, rows], order[:, columns]]) >= rho(x) - 1e-9).sum()) for order in batches)
-    return float(rho(x)), (as_high + 1) / (permutations + 1)
+
+@compiled
+def _products(matrix: np.ndarray, orders: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The dot product of the matrix's pairs, in each order of its languages, with `one` and with `other`."""
+    products = np.zeros((2, len(orders)))
+    for number in range(len(orders)):
+        order, pair, first, second = orders[number], 0, 0.0, 0.0
+        for i in range(len(order)):
+            row = matrix[order[i]]
+            for j in range(i + 1, len(order)):
+                first, second, pair = first + row[order[j]] * one[pair], second + row[order[j]] * other[pair], pair + 1
+        products[0, number], products[1, number] = first, second
+    return products
+
+
+def influence(one: np.ndarray, other: np.ndarray, names: list[str], permutations: int, seed: int) -> dict[str, Any]:
+    """The range of rho with one language left out, and the test without the language on which it rests most."""
+    if not FEWEST_LANGUAGES < len(names) <= MOST_LEFT_OUT:
+        return dict.fromkeys(("rests_most_on", "rho_without_it", "p_without_it", "highest_rho_without_one"))
+    rests = [np.ix_(*[np.delete(np.arange(len(names)), left_out)] * 2) for left_out in range(len(names))]
+    rhos = np.round([spearman(one[rest], other[rest]) for rest in rests], 12)
+    _, p = mantel(one[rests[rhos.argmin()]], other[rests[rhos.argmin()]], permutations, seed) or (None, None)
+    found = {"rests_most_on": names[rhos.argmin()], "rho_without_it": float(rhos.min()), "p_without_it": p}
+    return found | {"highest_rho_without_one": float(rhos.max())}
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
@@ -66,13 +86,14 @@ def agreement(one: Distances, other: Distances, places: Distances, permutations:
     rho, p = mantel(one.among(shared), other.among(shared), permutations, seed) or (None, None)
     partial = mantel(one.among(placed), other.among(placed), permutations, seed, places.among(placed))
     given = dict(zip(("rho_given_geography", "p_given_geography"), partial or (None, None), strict=True))
-    return {"languages": len(shared), "rho": rho, "p": p, "languages_with_places": len(placed)} | given
+    left_out = influence(one.among(shared), other.among(shared), shared if p else [], permutations, seed)
+    return {"languages": len(shared), "rho": rho, "p": p, "languages_with_places": len(placed)} | given | left_out
 
 
 def bootstrap_correlation(evidence: Evidence, group: Features, draws: int, seed: int) -> dict[str, float]:
     """The mean, Q05 and Q95 of Spearman's rho over draws of `evidence`, with the group and with it shuffled."""
     shared = sorted(set(evidence.languages) & set(group.languages))
-    draw = evidence.halved if isinstance(evidence, Speech) else evidence.resampled
+    draw = getattr(evidence, "halved", lambda rng: square(evidence.resampled(rng, 1)[0]))
     found = []
     for number in range(draws):
         rng = np.random.default_rng([seed, number])

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from phyloglot.analysis.evidence import condensed
 from phyloglot.storage import key_of
 
 MOST_WINDOWS = 600  # of a language, since a medoid compares every window with every other
@@ -86,7 +87,10 @@ class Speech:
     def distances(self) -> np.ndarray:
         return self._between(self._whole)
 
-    def resampled(self, rng: np.random.Generator) -> np.ndarray:
+    def resampled(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        return condensed(np.array([self._redrawn(rng) for _ in range(count)]))
+
+    def _redrawn(self, rng: np.random.Generator) -> np.ndarray:
         """Draws each language's units with replacement, then the windows within them."""
         weights = []
         for units in self._units:

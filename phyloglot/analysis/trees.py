@@ -1,133 +1,131 @@
-"""One tree builder for every kind of evidence, with bootstrap support and consensus."""
+"""Roots trees, and compares them."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import compress
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from phyloglot.analysis.evidence import Distances, Evidence
-from phyloglot.formats.tables import to_csv
+from phyloglot.analysis.quartets import pairings, quartets
+from phyloglot.errors import InputError
 from phyloglot.formats.trees import Clade, Tree, split_of
 
 FEWEST_LANGUAGES = 3
 
 
-def neighbour_joining(languages: Sequence[str], distances: np.ndarray) -> Tree:
-    from phyloglot.analysis.joining import join
-
-    below, lengths = join(np.ascontiguousarray(distances, float), np.argsort(languages))
-    clades = (frozenset(compress(languages, row)) for row in below)
-    return Tree(frozenset(languages), dict(zip(clades, map(float, lengths), strict=True)))
+def _membership(clades: Sequence[Clade], names: Sequence[str]) -> np.ndarray:
+    return np.array([[name in clade for name in names] for clade in clades], bool).reshape(-1, len(names))
 
 
-def count_splits(evidence: Evidence, replicates: range, seed: int) -> Counter[Clade]:
-    """How many of these replicates have each split. A replicate depends on the seed and its number alone."""
-    from phyloglot.analysis.joining import join
-
-    names = evidence.languages
-    counts: Counter[bytes] = Counter()
-    for replicate in replicates:
-        rng = np.random.default_rng([seed, replicate])
-        # A fixed order would break every tie the same way, and that would pass for support.
-        inner = join(evidence.resampled(rng), rng.permutation(len(names)))[0][len(names) :]
-        counts.update(map(bytes, inner ^ inner[:, :1]))
-    return Counter({frozenset(compress(names, row)): n for row, n in counts.items()})
-
-
-@dataclass(frozen=True)
-class Phylogeny:
-    """A neighbour-joining tree with its support, the consensus of its replicates, and its distances."""
-
-    tree: Tree
-    majority: dict[Clade, float]  # the splits of more than half of the replicates
-    distances: Distances
-    basis: str
-
-    @staticmethod
-    def of(evidence: Evidence, counts: Counter[Clade], replicates: int) -> "Phylogeny":
-        tree = neighbour_joining(evidence.languages, evidence.distances)
-        support = {
-            clade: counts[split] / replicates for clade in tree.clades if (split := split_of(clade, tree.languages))
-        }
-        majority = {split: count / replicates for split, count in counts.items() if 2 * count > replicates}
-        distances = Distances(evidence.languages, evidence.distances)
-        return Phylogeny(Tree(tree.languages, tree.lengths, support), majority, distances, evidence.basis)
-
-    def consensus(self, strict: bool = False) -> Tree:
-        support = {split: share for split, share in self.majority.items() if share == 1 or not strict}
-        return Tree(self.tree.languages, dict.fromkeys(support), support)
-
-    def files(self) -> dict[str, str]:
-        tree = self.tree
-        splits = [
-            ("|".join(sorted(split_of(c, tree.languages) or ())), tree.lengths[c], s) for c, s in tree.support.items()
-        ]
-        return {
-            "nj.nwk": tree.newick(),
-            "splits.csv": to_csv(["split", "length", "support"], sorted(splits)),
-            "consensus_majority.nwk": self.consensus().newick(),
-            "consensus_strict.nwk": self.consensus(strict=True).newick(),
-            "distances.csv": self.distances.csv(),
-        }
-
-    def to_json(self) -> dict[str, Any]:
-        parts: dict[str, Any] = {"lengths": self.tree.lengths, "support": self.tree.support, "majority": self.majority}
-        listed = {name: sorted([sorted(clade), value] for clade, value in part.items()) for name, part in parts.items()}
-        return listed | {
-            "languages": self.distances.languages,
-            "matrix": self.distances.matrix.tolist(),
-            "basis": self.basis,
-        }
-
-    @staticmethod
-    def from_json(stored: dict[str, Any]) -> "Phylogeny":
-        lengths, support, majority = (
-            {frozenset(c): v for c, v in stored[n]} for n in ("lengths", "support", "majority")
-        )
-        distances = Distances(stored["languages"], np.array(stored["matrix"]))
-        return Phylogeny(Tree(frozenset(stored["languages"]), lengths, support), majority, distances, stored["basis"])
-
-
-def midpoint_rooted(tree: Tree) -> Tree:
-    """Rooted halfway between the two most distant languages. Negative lengths count as 0."""
-    names, clades = sorted(tree.languages), sorted(tree.lengths, key=sorted)
-    lengths = np.array([max(tree.lengths[clade] or 0, 0) for clade in clades])
-    has = np.array([[name in clade for name in names] for clade in clades])
+def _path_lengths(has: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     one_way = (has.T * lengths) @ ~has
-    apart = one_way + one_way.T
-    start, end = np.unravel_index(apart.argmax(), apart.shape)
-    path = sorted(np.flatnonzero(has[:, start] != has[:, end]), key=lambda i: (has[i] == has[i, start]).sum())
-    if not path:
-        return tree
-    walked = np.cumsum(lengths[path])
-    step = int(np.searchsorted(walked, apart.max() / 2))
-    cut = clades[path[step]]
-    near = cut if names[start] in cut else tree.languages - cut
-    turned = {clade: tree.languages - clade if clade > cut else clade for clade in clades if clade != cut}
-    beyond = float(walked[step] - apart.max() / 2)
-    halves = {near: float(lengths[path[step]]) - beyond, tree.languages - near: beyond}
+    return np.asarray(one_way + one_way.T)
+
+
+def splits_between(tree: Tree, names: Sequence[str]) -> np.ndarray:
+    """How many of the tree's splits among `names` part each two of them."""
+    splits = list(tree.splits(names))
+    return _path_lengths(_membership(splits, names), np.ones(len(splits)))
+
+
+def _rooted(tree: Tree, side: Clade, length: float) -> Tree:
+    """With the root on the branch that sets `side` apart, at `length` from that side."""
+    cut = side if side in tree.lengths else tree.languages - side
+    turned = {clade: tree.languages - clade if clade > cut else clade for clade in tree.lengths if clade != cut}
+    halves = {side: length, tree.languages - side: (tree.lengths[cut] or 0) - length}
     support = {new: tree.support[old] for old, new in turned.items() if old in tree.support}
     if cut in tree.support:
         support |= dict.fromkeys(halves, tree.support[cut])
     return Tree(tree.languages, {new: tree.lengths[old] for old, new in turned.items()} | halves, support)
 
 
+def midpoint_rooted(tree: Tree) -> Tree:
+    """Rooted halfway between the two most distant languages. Negative lengths count as 0."""
+    names, clades = sorted(tree.languages), sorted(tree.lengths, key=sorted)
+    lengths, has = np.array([max(tree.lengths[clade] or 0, 0) for clade in clades]), _membership(clades, names)
+    apart = _path_lengths(has, lengths).round(12)
+    start, end = np.unravel_index(apart.argmax(), apart.shape)
+    path = sorted(np.flatnonzero(has[:, start] != has[:, end]), key=lambda i: (has[i] == has[i, start]).sum())
+    if not path:
+        return tree
+    walked = np.cumsum(lengths[path])
+    step = int(np.searchsorted(walked, apart.max() / 2))
+    near = clades[path[step]] if has[path[step], start] else tree.languages - clades[path[step]]
+    return _rooted(tree, near, float(lengths[path[step]] - walked[step] + apart.max() / 2))
+
+
+def rooted(tree: Tree, outgroup: Collection[str]) -> Tree:
+    """Halfway along the branch that sets the outgroup apart or, with none, at the midpoint."""
+    if not (side := frozenset(outgroup)):
+        return midpoint_rooted(tree)
+    if absent := sorted(side - tree.languages):
+        raise InputError(f"The tree lacks {', '.join(absent)}, which the outgroup has.")
+    if not (cuts := [clade for clade in (side, tree.languages - side) if clade in tree.lengths]):
+        raise InputError(f"No branch sets the outgroup {', '.join(sorted(side))} apart from the other languages.")
+    return _rooted(tree, side, (tree.lengths[cuts[0]] or 0) / 2)
+
+
 def contradicted(split: Clade, others: Iterable[Clade], languages: Clade) -> bool:
     """Whether no tree could hold `split` together with all `others`."""
-    return any(split & other and split - other and other - split and languages - split - other for other in others)
+    rest = languages - split
+    return any(not (split.isdisjoint(other) or split <= other or other <= split or rest <= other) for other in others)
 
 
-def shared_splits(tree: Tree, other: Tree) -> dict[str, int]:
-    """On the languages that both have: each tree's splits, those in both, and `other`'s that `tree` rules out."""
+def tree_distances(tree: Tree, other: Tree) -> dict[str, Any]:
+    """On the languages that both have.
+
+    Robinson-Foulds counts every split that one tree lacks. That is unfair where `other` is unresolved, so the splits of
+    `other` that `tree` rules out are counted too, and the quartet distance uses only quartets that both resolve.
+    """
     languages = tree.languages & other.languages
-    own, theirs = tree.splits(languages), other.splits(languages)
+    own, theirs, names = tree.splits(languages), other.splits(languages), sorted(languages)
+    chosen = quartets(len(names))
+    sums = [pairings(splits_between(one, names), chosen) for one in (tree, other)] if names else [np.zeros((3, 0))] * 2
+    resolved = (np.ptp(sums[0], axis=0) > 0) & (np.ptp(sums[1], axis=0) > 0)
+    differ = (sums[0].argmin(axis=0) != sums[1].argmin(axis=0))[resolved]
     return {
         "languages": len(languages),
         "splits_a": len(own),
         "splits_b": len(theirs),
         "shared_splits": len(own.keys() & theirs.keys()),
         "contradicted": sum(contradicted(split, own, languages) for split in theirs),
+        "robinson_foulds": len(own.keys() ^ theirs.keys()),
+        "quartets_resolved": float(resolved.mean()) if len(resolved) else None,
+        "quartet_distance": float(differ.mean()) if len(differ) else None,
     }
+
+
+def recovery(tree: Tree, reference: Tree) -> dict[Clade, float | str | None]:
+    """For each group of the reference: its support in the tree, "no", "open", or None if the tree cannot tell."""
+    shared, clades = tree.languages & reference.languages, reference.clades
+    splits = tree.splits(shared)
+    # Without any of its sisters, a group cannot be told from the larger one that holds it.
+    largest = {clade & shared: clade for clade in reversed(clades)}
+
+    def verdict(clade: Clade) -> float | str | None:
+        if not (split := split_of(clade, shared)) or largest[clade & shared] != clade:
+            return None
+        return splits[split] if split in splits else "no" if contradicted(split, splits, shared) else "open"
+
+    return {clade: verdict(clade) for clade in clades}
+
+
+def against_reference(
+    trees: Mapping[str, Tree], reference: Tree | None
+) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """Each tree's distances from the reference, and each tree's verdict on each of its groups."""
+    distances, groups = [], []
+    for name, tree in trees.items() if reference else ():
+        assert reference
+        found = tree_distances(tree, reference)
+        names = {"splits_a": "own_splits", "splits_b": "reference_splits", "shared_splits": "recovered"}
+        distances.append({"evidence": name} | {names.get(key, key): value for key, value in found.items()})
+        groups += [
+            {"evidence": name, "group": reference.labels.get(clade, ""), "members": "|".join(sorted(clade))}
+            | (
+                {"verdict": "yes", "support": own if tree.support else None}
+                if isinstance(own, float)
+                else {"verdict": own}
+            )
+            for clade, own in recovery(tree, reference).items()
+        ]
+    return distances, groups

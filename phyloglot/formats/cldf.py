@@ -16,9 +16,12 @@ class Dataset:
     def __init__(self, dataset: Any) -> None:
         self._dataset = dataset
 
+    def has(self, table: str) -> bool:
+        return table in self._dataset
+
     def rows(self, table: str, *terms: str) -> list[Row]:
         """With each of the ontology's `terms` as a further key, whatever its column is called."""
-        if table not in self._dataset:
+        if not self.has(table):
             return []
         names = {term: self._dataset[table, term].name for term in terms if (table, term) in self._dataset}
         return [row | {t: row[names[t]] if t in names else None for t in terms} for row in self._dataset[table]]
@@ -32,6 +35,11 @@ class Dataset:
             for row in rows
             if row["name"]
         }
+
+    def codes(self) -> dict[str, str]:
+        """Each language's Glottocode and ISO code, by id."""
+        rows = self.rows("LanguageTable", "id", "glottocode", "iso639P3code")
+        return {row["id"]: f"{row['glottocode'] or ''} {row['iso639P3code'] or ''}" for row in rows}
 
 
 def is_cldf(source: Location) -> bool:

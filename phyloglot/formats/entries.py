@@ -137,8 +137,7 @@ def _from_asjp(text: str) -> list[Entry]:
 
 def _from_cldf(dataset: cldf.Dataset) -> list[Entry]:
     languages, concepts = dataset.names("LanguageTable"), dataset.names("ParameterTable")
-    described = dataset.rows("LanguageTable", "id", "glottocode", "iso639P3code")
-    codes = {row["id"]: f"{row['glottocode'] or ''} {row['iso639P3code'] or ''}" for row in described}
+    codes = dataset.codes()
     sets = defaultdict(list)
     for row in dataset.rows("CognateTable", "formReference", "cognatesetReference"):
         if row.get("Doubt") not in (True, "true"):

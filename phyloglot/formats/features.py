@@ -1,17 +1,23 @@
 """Tables of typological features, and their groups."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Literal
 
 import numpy as np
 
 from phyloglot.errors import InputError
+from phyloglot.formats import cldf, nexus
 from phyloglot.formats.languages import name_key
 from phyloglot.formats.tables import NO_VALUE, header_key, read_table
 from phyloglot.storage import Location
 
+Measure = Literal["share", "jaccard", "correlation"]
+Orientation = Literal["rows", "columns"]
+FEWEST_SETS = 10  # of a NEXUS file, for them to be its concepts and not its feature groups
 SAME_STATE = {
     **dict.fromkeys(("+", "yes", "true", "1.0", "1,0"), "1"),
     **dict.fromkeys(("-", "−", "–", "—", "no", "false", "0.0", "0,0"), "0"),
@@ -33,10 +39,72 @@ class FeatureTable:
     features: list[str]
     states: np.ndarray  # language x feature; each state is a category number, and -1 is missing
     notes: list[str]
+    codes: dict[str, list[str]] = field(default_factory=dict)
+    groups: dict[str, list[int]] = field(default_factory=dict)  # those that the file itself names
+    units: np.ndarray | None = None  # each column's concept, where the columns are cognate sets
 
 
-def read_features(source: Location, known_languages: Collection[str] = ()) -> FeatureTable:
-    """Reads a language x feature table, or its transpose where the header or the `known_languages` show it."""
+def read_features(
+    source: Location, known_languages: Collection[str] = (), languages_in: Orientation | None = None
+) -> FeatureTable:
+    """Reads a spreadsheet, a CLDF StructureDataset or a NEXUS matrix."""
+    if cldf.is_cldf(source):
+        table = _from_cldf(source)
+    elif source.suffix in (".nex", ".nexus", ".nxs"):
+        table = _from_nexus(source)
+    else:
+        table = _from_sheet(source, known_languages, languages_in)
+    for kind, names in (("language", map(name_key, table.languages)), ("feature", table.features)):
+        if repeated := [name for name, count in Counter(names).items() if count > 1]:
+            raise InputError(f"{source}: the {kind} {repeated[0]!r} appears twice")
+    if ((table.states == table.states.max(axis=0)) | (table.states < 0)).all():
+        raise InputError(
+            f"{source}: no feature differs between its languages. An empty cell is unknown; write 0 for absent."
+        )
+    return table
+
+
+def _from_nexus(source: Location) -> FeatureTable:
+    rows, sets, several = nexus.read_matrix(source)
+    letters = np.frombuffer("".join(rows.values()).encode("utf-32-le"), np.uint32).reshape(len(rows), -1)
+    symbols = np.union1d(np.flatnonzero(np.bincount(letters.ravel())), [ord("0")])
+    states = np.where(letters == ord("?"), -1, np.searchsorted(symbols[symbols != ord("?")], letters)).astype(np.int32)
+    notes = [f"{source.name}: {several} cells with several states are read as missing."] * bool(several)
+    units = None
+    if len(sets) >= FEWEST_SETS and sorted(chain(*sets.values())) == list(range(states.shape[1])):
+        units = np.repeat(np.arange(len(sets)), list(map(len, sets.values())))[np.argsort(list(chain(*sets.values())))]
+        sets = {}
+    return FeatureTable(list(rows), [str(n + 1) for n in range(states.shape[1])], states, notes, {}, sets, units)
+
+
+def _from_cldf(source: Location) -> FeatureTable:
+    with cldf.opened(source, "structure dataset") as dataset:
+        values = dataset.rows("ValueTable", "languageReference", "parameterReference", "value", "codeReference")
+        names, codes = dataset.names("LanguageTable"), dataset.codes()
+    cells: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for row in values:
+        state = str(row["codeReference"] or "" if row["value"] is None else row["value"]).casefold()
+        cells[row["languageReference"], row["parameterReference"]] |= (
+            set() if re.fullmatch(NO_VALUE, state) else {state}
+        )
+    if not cells:
+        raise InputError(f"{source}: has no ValueTable with values")
+    ids, features = (list(dict.fromkeys(key[part] for key in cells)) for part in (0, 1))
+    written = np.array([[min(own) if len(own := cells[i, f]) == 1 else "" for f in features] for i in ids], object)
+    several = sum(len(own) > 1 for own in cells.values())
+    notes = [f"{source.name}: {several} cells with several values are read as missing."] * bool(several)
+    languages = [names.get(own, own) for own in ids]
+    return FeatureTable(
+        languages, features, _numbered(written), notes, {names.get(i, i): codes.get(i, "").split() for i in ids}
+    )
+
+
+def _name_like(names: list[str]) -> float:
+    return sum(bool(re.fullmatch(r"[^\W\d_][^\d?]{2,}", name)) and not name.islower() for name in names) / len(names)
+
+
+def _from_sheet(source: Location, known_languages: Collection[str], languages_in: Orientation | None) -> FeatureTable:
+    """Language x feature, or its transpose where the header or the `known_languages` show it."""
     table = read_table(source, corners=(*LANGUAGE_HEADERS, *FEATURE_HEADERS))
     keys = [header_key(cell) for cell in table.header]
     if "value" in keys and {"parameterid", *FEATURE_HEADERS} & set(keys):
@@ -58,12 +126,14 @@ def read_features(source: Location, known_languages: Collection[str] = ()) -> Fe
     written = np.array([[cells[place].casefold() for place in kept] for _, cells in rows], dtype=object)
     known = set(map(name_key, known_languages))
     in_header, in_rows = (len(known & set(map(name_key, names))) for names in (features, languages))
-    if in_header > in_rows or keys[first] in FEATURE_HEADERS:
+    shown = in_header != in_rows or keys[first] in (*LANGUAGE_HEADERS, *FEATURE_HEADERS)
+    if not (languages_in or shown) and _name_like(features) > 0.8 > _name_like(languages) + 0.3:
+        raise InputError(
+            f"{source}: its columns, such as {features[0]!r}, look more like languages than its rows do. "
+            "Set languages_in (--languages-in) to rows or columns."
+        )
+    if languages_in == "columns" or (not languages_in and (in_header > in_rows or keys[first] in FEATURE_HEADERS)):
         languages, features, written = features, languages, written.T
-    for kind, names in (("language", map(name_key, languages)), ("feature", features)):
-        if repeated := [name for name, count in Counter(names).items() if count > 1]:
-            raise InputError(f"{source}: the {kind} {repeated[0]!r} appears twice")
-
     states, worded = _states(source, written, languages, features)
     skipped = [table.header[place] for place in ignored if place != first] + ["totals"] * (len(rows) < len(table.rows))
     notes = {"not read as features": skipped, "read as features whose states are words": worded}
@@ -79,7 +149,7 @@ def _states(
     spellings = set(written.flat)
     if "0" in spellings and "+" not in spellings and (dashes := spellings & set("-−–—")):
         raise InputError(f"{source}: has both 0 and {min(dashes)}, which may mean absent or unknown. Write 0 or ?.")
-    state_of = {text: None if re.fullmatch(NO_VALUE, text) else SAME_STATE.get(text, text) for text in spellings}
+    state_of = {text: _state(text) for text in spellings}
     worded = []
     for feature, column in zip(features, written.T, strict=True):
         coded = [state_of[text] or "" for text in column]
@@ -90,13 +160,19 @@ def _states(
                 "languages' values. Write one of theirs, or ? if it is unknown."
             )
         worded += [feature] * bool(words)
-    numbers = {state: number for number, state in enumerate(sorted(filter(None, set(state_of.values()))))}
-    states = np.array([[numbers.get(state_of[text] or "", -1) for text in row] for row in written], dtype=np.int32)
-    if all(len(set(column) - {-1}) < 2 for column in states.T):
-        raise InputError(
-            f"{source}: no feature differs between its languages. An empty cell is unknown; write 0 for absent."
-        )
-    return states, worded if 2 * len(worded) < len(features) else []
+    return _numbered(written), worded if 2 * len(worded) < len(features) else []
+
+
+def _state(text: str) -> str | None:
+    return None if re.fullmatch(NO_VALUE, text) else SAME_STATE.get(text, text)
+
+
+def _numbered(written: np.ndarray) -> np.ndarray:
+    """0 and 1 keep their meaning."""
+    state_of = {text: _state(text) for text in set(written.flat)}
+    states = ["0", "1", *sorted(set(filter(None, state_of.values())) - {"0", "1"})]
+    numbers = {text: states.index(state) if state else -1 for text, state in state_of.items()}
+    return np.array([[numbers[text] for text in row] for row in written], dtype=np.int32)
 
 
 def read_groups(source: Location, features: list[str]) -> tuple[dict[str, list[int]], list[str]]:

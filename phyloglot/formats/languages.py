@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from rapidfuzz import fuzz, process
@@ -13,7 +13,12 @@ from phyloglot.formats.tables import header_key, read_table
 from phyloglot.storage import Location
 
 NAME = {"name": ("name", "language", "language_name", "doculect")}
-DETAILS = {"subgroup": ("subgroup",), "latitude": ("latitude", "lat"), "longitude": ("longitude", "lon", "long")}
+DETAILS = {
+    "subgroup": ("subgroup",),
+    "region": ("region",),
+    "latitude": ("latitude", "lat"),
+    "longitude": ("longitude", "lon", "long"),
+}
 CODE_COLUMNS = ("glottocode", "glottolog", "iso639_3", "iso639p3code", "iso_code", "iso", "code")
 # Such as other_names, paper_name and aliases, but not family_name.
 SPELLING_COLUMN = re.compile(r"(?!family|subgroup|region|group|branch).*(names?|spellings?|alias|aliases)")
@@ -26,6 +31,7 @@ class Language:
     codes: frozenset[str] = frozenset()
     subgroup: str = ""
     coordinates: tuple[float, float] | None = None
+    region: str = ""
 
 
 def name_key(name: str) -> str:
@@ -49,7 +55,12 @@ def read_languages(source: Location) -> list[Language]:
         except ValueError:
             raise table.error(number, f"{place} is not a latitude and longitude in degrees") from None
         languages[name_key(name)] = Language(
-            name, _keys(cells[i] for i in spellings), _keys(cells[i] for i in codes), record["subgroup"], coordinates
+            name,
+            _keys(cells[i] for i in spellings),
+            _keys(cells[i] for i in codes),
+            record["subgroup"],
+            coordinates,
+            record["region"],
         )
     return list(languages.values())
 
@@ -110,7 +121,21 @@ class Roster:
             self.notes.append(f"{source.name}: not in the languages table, and kept under their own names: {listed}.")
         return matched | {name: self._unlisted.setdefault(name_key(name), name) for name in unlisted}
 
-    def _by_spelling(self, source: Location, name: str) -> str | None:
+    @property
+    def met(self) -> list[str]:
+        """The names in the files so far that the table lacks."""
+        return list(self._unlisted.values())
+
+    def known(self, names: Iterable[str]) -> list[str]:
+        """Names that the user typed, as the files' languages are called."""
+        return [self._by_spelling("the outgroup", n) or self._unlisted.get(name_key(n), n) for n in names]
+
+    def places(self, studied: Collection[str]) -> dict[str, tuple[float, float]]:
+        return dict(
+            sorted((own.name, own.coordinates) for own in self.table if own.coordinates and own.name in studied)
+        )
+
+    def _by_spelling(self, source: object, name: str) -> str | None:
         key = name_key(name)
         found = [language.name for language in self.table if name_key(language.name) == key]
         found = found or [language.name for language in self.table if key in language.spellings]

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 import yaml
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     PlainSerializer,
@@ -20,6 +21,7 @@ from pydantic import (
 from pydantic_core.core_schema import ValidationInfo
 
 from phyloglot.errors import InputError
+from phyloglot.formats.features import Measure, Orientation
 from phyloglot.formats.sounds import Transcription
 from phyloglot.formats.tables import read_text
 from phyloglot.storage import Location
@@ -28,6 +30,7 @@ Architecture = Literal["joint", "char", "char+langs", "phonetic", "phonetic+lang
 Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Region = tuple[Share, Share, Share, Share]  # left, top, right, bottom
+Names = Annotated[list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
 S = TypeVar("S", bound="Settings")
 
 
@@ -197,11 +200,16 @@ class AnalysisSettings(Settings):
     bootstrap: Count = 1000
     draws: Count = 100
     permutations: int = Field(default=9999, ge=99)
+    multiscale: bool | None = None
+    outgroup: Names = []
 
 
 class FeatureSource(Settings):
     table: Existing
     groups: Existing | None = None
+    trees: Names = []
+    distance: Measure = "share"
+    languages_in: Orientation | None = None
 
     @model_validator(mode="before")
     @classmethod

@@ -123,6 +123,11 @@ def to_csv(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> str:
     return buffer.getvalue()
 
 
+def rows_csv(rows: Sequence[Mapping[str, Any]]) -> str:
+    header = list(dict.fromkeys(column for row in rows for column in row))
+    return to_csv(header, ([row.get(column) for column in header] for row in rows))
+
+
 def _written(cell: Any) -> Any:
     if isinstance(cell, str):
         return "'" + cell if re.match(FORMULA, cell) and cell not in SIGNS else cell

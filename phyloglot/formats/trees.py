@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import newick
 
@@ -13,6 +14,7 @@ from phyloglot.formats.tables import read_text
 from phyloglot.storage import Location
 
 Clade = frozenset[str]
+NEWICK_SUFFIXES = (".nwk", ".newick", ".tre", ".tree", ".treefile")
 # A comment, a branch length or white space, all of which are dropped; or a name.
 NEWICK_TOKEN = r"\[[^\]]*\]|:\s*[-+.\deE]*|\s+|(?P<quoted>'(?:[^']|'')*'(?=\s*[(),:;\[]))|(?P<name>[^(),:;\[\r\n]+)"
 
@@ -26,7 +28,7 @@ class Tree:
     support: dict[Clade, float] = field(default_factory=dict)
     labels: dict[Clade, str] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def clades(self) -> list[Clade]:
         """The groups of two or more languages, largest first."""
         inner = (clade for clade in self.lengths if 1 < len(clade) < len(self.languages))
@@ -59,11 +61,16 @@ class Tree:
         labels = {kept[clade]: label for clade, label in self.labels.items()}
         return Tree(frozenset(names.values()), dict.fromkeys(filter(None, kept.values())), labels=labels)
 
-    def newick(self) -> str:
+    def newick(self, names: Mapping[str, str] | None = None) -> str:
+        """Under other `names`, if any are given."""
         below = self.children()
 
         def text(clade: Clade) -> str:
-            inner = f"({','.join(map(text, below[clade]))})" if below[clade] else _quoted(min(clade))
+            inner = (
+                f"({','.join(map(text, below[clade]))})"
+                if below[clade]
+                else (names[min(clade)] if names else _quoted(min(clade)))
+            )
             support = f"{self.support[clade]:.6g}" if clade in self.support else ""
             length = self.lengths.get(clade)
             return inner + support + ("" if length is None else f":{length:.10g}")

@@ -5,17 +5,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from phyloglot.analysis.evidence import Features, Lexicon
-from phyloglot.analysis.trees import FEWEST_LANGUAGES
 from phyloglot.errors import InputError
 from phyloglot.formats.corpus import Corpus
 from phyloglot.formats.corrections import read_corpus
-from phyloglot.formats.features import read_features, read_groups
 from phyloglot.formats.languages import Roster, read_languages
 from phyloglot.formats.models import read_description
 from phyloglot.formats.sources import Source, read_sources
-from phyloglot.formats.study import FeatureSource, Study
-from phyloglot.formats.trees import Tree, read_tree
+from phyloglot.formats.study import Study
+from phyloglot.formats.trees import Tree
 from phyloglot.formats.wordlists import WordList, read_wordlist
+from phyloglot.pipelines.evidence import Side, chosen_group, read_feature_source, read_reference
 from phyloglot.storage import Location
 
 ALL_FEATURES = "all features"
@@ -29,6 +28,7 @@ class Inputs:
     wordlist: WordList | None = None
     tables: dict[str, Features] = field(default_factory=dict)
     groups: dict[str, Features] = field(default_factory=dict)
+    group_trees: dict[str, Features] = field(default_factory=dict)
     reference: Tree | None = None
 
     @property
@@ -62,6 +62,8 @@ def read_inputs(study: Study) -> Inputs:
         with noting_faults():
             inputs.tables[name], groups = read_feature_source(source, roster)
             inputs.groups |= {name: inputs.tables[name]} | {f"{name}: {group}": own for group, own in groups.items()}
+            side = Side(inputs.tables[name], groups)
+            inputs.group_trees |= {f"{name}: {group}": chosen_group(side, group) for group in source.trees}
     if len(inputs.tables) > 1:
         inputs.groups = {ALL_FEATURES: Features.joined(list(inputs.tables.values()))} | inputs.groups
     if study.wordlist:
@@ -79,9 +81,12 @@ def read_inputs(study: Study) -> Inputs:
         if model:
             with noting_faults():
                 read_description(model, kind)
+    studied = {language for own in inputs.languages.values() for language in own}
+    if not faults and (absent := sorted(set(roster.known(study.analysis.outgroup)) - studied)):
+        faults.append(f"analysis.outgroup: the study has no {', '.join(absent)}")
     if study.reference_tree and not faults:
         with noting_faults():
-            inputs.reference = _read_reference(study.reference_tree, inputs)
+            inputs.reference = read_reference(study.reference_tree, roster, studied)
     if faults:
         raise InputError("\n".join(faults))
     return inputs
@@ -93,35 +98,9 @@ def named_sources(source: Location, roster: Roster) -> list[Source]:
     return [replace(recording, language=names[recording.language]) for recording in sources]
 
 
-def read_feature_source(source: FeatureSource, roster: Roster) -> tuple[Features, dict[str, Features]]:
-    """A table and its groups."""
-    table = read_features(source.table, [name for lang in roster.table for name in (lang.name, *lang.spellings)])
-    if len(table.languages) < FEWEST_LANGUAGES:
-        raise InputError(
-            f"{source.table}: a tree needs {FEWEST_LANGUAGES} languages, not only {', '.join(table.languages)}"
-        )
-    features = Features.of(table, roster.match(source.table, table.languages))
-    features.require_overlap(source.table)
-    groups, notes = read_groups(source.groups, table.features) if source.groups else ({}, [])
-    roster.notes += table.notes + notes
-    return features, {name: features.group(members) for name, members in groups.items()}
-
-
 def _read_words(study: Study, source: Location, roster: Roster) -> WordList:
     wordlist = read_wordlist(source, study.cognates.transcription)
     wordlist = wordlist.renamed(roster.match(source, wordlist.languages, wordlist.codes))
     counted = wordlist if study.cognates.loans else wordlist.without_loans()
     Lexicon(replace(counted, words=[replace(word, sets=("any",)) for word in counted.words])).require_overlap(source)
     return wordlist
-
-
-def _read_reference(source: Location, inputs: Inputs) -> Tree:
-    tree = read_tree(source)
-    names = inputs.roster.match(source, sorted(tree.languages))
-    studied = {language for own in inputs.languages.values() for language in own}
-    kept = {tip: language for tip, language in names.items() if language in studied}
-    if len(kept) < min(FEWEST_LANGUAGES, len(studied)):
-        raise InputError(
-            f"{source}: only {len(kept)} of its languages are in the study. It has names such as {min(names)!r}."
-        )
-    return tree.renamed(kept)

@@ -12,6 +12,7 @@ from phyloglot.formats.features import read_features
 from phyloglot.formats.languages import NAME
 from phyloglot.formats.study import XLSR_53
 from phyloglot.formats.tables import read_table
+from phyloglot.formats.trees import NEWICK_SUFFIXES
 from phyloglot.storage import PRIVATE, Location, StrPath
 
 TABLES = (".csv", ".tsv", ".xlsx", ".txt", ".qlc")
@@ -72,7 +73,7 @@ def _survey(root: Location) -> dict[str, list[str]]:
     whole += [name.partition(PRIVATE)[0] for name in names if f"/{PRIVATE}/" in name]
     media = []
     for path in (PurePosixPath(name) for name in names if not name.startswith((".", *whole))):
-        if path.suffix.lower() in (".nwk", ".newick", ".tre", ".tree"):
+        if path.suffix.lower() in NEWICK_SUFFIXES:
             found["reference_tree"].append(str(path))
         elif path.suffix.lower() in TABLES and (setting := _kind_of_table(root / str(path))):
             found[setting].append(str(path))

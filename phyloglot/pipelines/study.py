@@ -1,19 +1,22 @@
 """A whole study, from its file to its report."""
 
+import re
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.metadata import version
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
-from phyloglot.analysis.evidence import Evidence, Lexicon, great_circles
+from phyloglot.analysis.evidence import Evidence, Features, Lexicon, great_circles
 from phyloglot.analysis.speech import Speech
-from phyloglot.analysis.trees import FEWEST_LANGUAGES
+from phyloglot.analysis.trees import FEWEST_LANGUAGES, rooted
+from phyloglot.cluster.fanout import fan_out
 from phyloglot.cluster.session import Session
 from phyloglot.errors import InputError
 from phyloglot.formats.corpus import OTHER, Corpus, Recording
 from phyloglot.formats.languages import Roster, name_key
 from phyloglot.formats.models import SHIPPED
 from phyloglot.formats.study import Study, read_study
-from phyloglot.formats.tables import to_csv
+from phyloglot.formats.tables import rows_csv
 from phyloglot.formats.wordlists import WordList
 from phyloglot.models.speech.folder import describe
 from phyloglot.models.speech.splits import split_units
@@ -25,9 +28,11 @@ from phyloglot.pipelines.phylogeny import analyse
 from phyloglot.pipelines.speech.tagging import recover_narration
 from phyloglot.pipelines.speech.training import train_classifier
 from phyloglot.pipelines.speech.vectors import embed
+from phyloglot.pipelines.tree_files import tree_files
+from phyloglot.report.figures import draw_correlations, saved, without_font
 from phyloglot.report.findings import Findings, Words
-from phyloglot.report.page import render_page, tree_figure
-from phyloglot.storage import Location, Output, StrPath
+from phyloglot.report.page import render_page
+from phyloglot.storage import Location, Output, StrPath, Work
 
 Stage = Literal["ingest", "speech", "cognates", "trees", "report"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
@@ -136,21 +141,37 @@ def _trees(session: Session, evidence: dict[str, Evidence], inputs: Inputs, find
         findings.notes.append(f"There is no {name} tree: a tree needs {FEWEST_LANGUAGES} languages.")
         del evidence[name]
     studied = {language for one in evidence.values() for language in one.languages}
-    places = {lang.name: lang.coordinates for lang in inputs.roster.table if lang.coordinates and lang.name in studied}
-    study = findings.study
-    analysis = analyse(
-        session, evidence, inputs.groups, great_circles(dict(sorted(places.items()))), study.analysis, study.seed
-    )
+    study, out, places = findings.study, session.output, great_circles(inputs.roster.places(studied))
+    groups = {
+        (n, group): own
+        for n, one in evidence.items()
+        if not isinstance(one, Features)
+        for group, own in inputs.groups.items()
+    }
+    run = partial(fan_out, session, "Building and comparing trees")
+    analysis = analyse(run, out.work, evidence, groups, places, study.analysis, study.seed, inputs.group_trees)
     findings.trees, findings.pairs, findings.groups = analysis.trees, analysis.pairs, analysis.groups
-    for name, phylogeny in analysis.trees.items():
-        for file, content in (phylogeny.files() | {"tree.svg": tree_figure(findings, name)}).items():
-            session.output.write(f"trees/{name}/{file}", content)
-    tables = {"pairs": analysis.pairs, "groups": analysis.groups, "reference": findings.against_reference}
-    for name, rows in tables.items():
-        if rows:
-            session.output.write(f"comparison/{name}.csv", _rows_csv(rows))
-
-
-def _rows_csv(rows: list[dict[str, Any]]) -> str:
-    header = list(dict.fromkeys(column for row in rows for column in row))
-    return to_csv(header, ([row.get(column) for column in header] for row in rows))
+    outgroup = frozenset(inputs.roster.known(study.analysis.outgroup))
+    for name, one in (evidence | inputs.group_trees).items():
+        tree = analysis.trees[name].tree
+        try:
+            findings.rooted[name] = rooted(tree, outgroup & tree.languages or outgroup)
+        except InputError as error:
+            findings.rooted[name] = rooted(tree, ())
+            findings.notes.append(f"The {name} tree is rooted at its midpoint. {error}")
+            session.say(findings.notes[-1])
+        # Drawing is the slowest part of a rerun.
+        styles, folder = findings.styles, re.sub(r"[^\w -]+ ?", "-", name)
+        made = one.key, analysis.trees[name].to_json(), findings.rooted[name].newick(), vars(styles)
+        if not (work := Work.keyed(out.work, "tree-files", 1, *made)).done:
+            for file, content in tree_files(analysis.trees[name], one, findings.rooted[name], styles).items():
+                (work / file).write(content)
+            work.finish()
+        out.copy(work.folder, f"trees/{folder}")
+    findings.notes += without_font(sorted(studied))
+    distances, subgroups = findings.against_reference
+    tables = {"pairs": analysis.pairs, "groups": analysis.groups, "reference": distances, "subgroups": subgroups}
+    out.write_all({f"comparison/{name}.csv": rows_csv(rows) for name, rows in tables.items() if rows})
+    for name in evidence:
+        if drawn := [row for row in analysis.groups if row["evidence"] == name and "mean" in row]:
+            out.write_all(saved({f"comparison/{name}": draw_correlations(drawn)}))

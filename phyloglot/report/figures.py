@@ -1,98 +1,96 @@
-"""Figures as SVG. Text stays text, so any script shows in the reader's own fonts."""
+"""Figures as SVG, whose text stays text, and as PDF with its fonts."""
 
 import io
 import warnings
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib.collections import LineCollection
+from matplotlib import font_manager
 from matplotlib.figure import Figure
-
-from phyloglot.formats.trees import Clade, Tree, split_of
+from matplotlib.text import Text
 
 INK, AGREES, FAINT = "#333333", "#0072b2", "#999999"
-BACKING = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 0.3}
-STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "phyloglot", "text.parse_math": False, "font.size": 9}
+STYLE: Any = {
+    **{"svg.fonttype": "none", "svg.hashsalt": "phyloglot", "pdf.fonttype": 42},
+    **{"text.parse_math": False, "font.size": 9},
+}
+FONT = "DejaVu Sans"
 
 
 @contextmanager
-def _drawing(width: float, height: float, svg: io.StringIO) -> Iterator[Any]:
+def _styled() -> Iterator[None]:
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # only the layout uses matplotlib's font
-        figure = Figure((width, height))
-        yield figure.add_axes((0, 0, 1, 1))
-        figure.savefig(
-            svg, format="svg", bbox_inches="tight", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
-        )
+        warnings.filterwarnings("ignore", "Glyph")  # see `without_font`
+        yield
 
 
-def _element(svg: io.StringIO) -> str:
-    return "<svg" + svg.getvalue().partition("<svg")[2]
+@contextmanager
+def drawing(width: float, height: float) -> Iterator[Any]:
+    with _styled():
+        yield Figure((width, height)).add_axes((0, 0, 1, 1))
 
 
-def draw_tree(
-    tree: Tree,
-    colours: Mapping[str, str] | None = None,
-    confirmed: Collection[Clade] = (),
-    among: Clade = frozenset(),
-    order: Mapping[str, float] | None = None,
-) -> str:
-    """A rooted tree, with support in percent. Branches that give a `confirmed` split of `among` are marked."""
-    below, scaled = tree.children(), all(length is not None for length in tree.lengths.values())
-    x = {tree.languages: 0.0}
-    y: dict[Clade, float] = {}
-    tips: list[Clade] = []
-
-    def height(clade: Clade) -> int:
-        return 1 + max(map(height, below[clade]), default=-1)
-
-    def place(clade: Clade) -> None:
-        for child in sorted(
-            below[clade], key=lambda c: (np.mean([order.get(n, 0) for n in c]) if order else len(c), min(c))
-        ):
-            x[child] = x[clade] + (max(tree.lengths[child] or 0, 0) if scaled else height(clade) - height(child))
-            place(child)
-        if not below[clade]:
-            tips.append(clade)
-        y[clade] = float(np.mean([y[child] for child in below[clade]])) if below[clade] else len(tips) - 1.0
-
-    place(tree.languages)
-    depth = max(x.values()) or 1.0
-    svg = io.StringIO()
-    with _drawing(4.2, 0.21 * (len(tips) + 2), svg) as axes:
-        plain, marked = [], []
-        for clade, children in below.items():
-            for child in children:
-                plain.append([(x[clade], y[clade]), (x[clade], y[child]), (x[child], y[child])])
-                # Languages outside `among` can make a chain of branches give one split; the last is marked.
-                chained = any(lower & among == child & among for lower in below[child])
-                if among and not chained and split_of(child, among) in confirmed:
-                    marked.append(plain[-1][1:])
-            small = {"xy": (x[clade], y[clade]), "textcoords": "offset points", "size": 7, "color": INK}
-            if clade in tree.support:
-                axes.annotate(f"{100 * tree.support[clade]:.0f}", xytext=(2, -0.5), va="center", bbox=BACKING, **small)
-            elif clade in tree.labels:
-                axes.annotate(tree.labels[clade], xytext=(-2, 3), ha="right", **small)
-        axes.add_collection(LineCollection(plain, colors=INK, linewidths=0.8))
-        axes.add_collection(LineCollection(marked, colors=AGREES, linewidths=2.6))
-        for tip in tips:
-            axes.text(x[tip] + depth / 80, y[tip], min(tip), va="center", color=(colours or {}).get(min(tip), INK))
-        if scaled:
-            bar = float(f"{depth / 5:.1g}")
-            axes.plot([0, bar], [len(tips) + 0.3] * 2, color=INK, linewidth=0.8)
-            axes.text(bar + depth / 80, len(tips) + 0.3, f"{bar:g}", va="center", size=7, color=INK)
-        axes.set(xlim=(-depth / 20, depth * 1.02), ylim=(len(tips) + 1, -1))
-        axes.set_axis_off()
-    return _element(svg)
+@cache
+def _letters(path: str) -> frozenset[int]:
+    return frozenset(font_manager.get_font(path).get_charmap())
 
 
-def draw_correlations(rows: list[dict[str, Any]]) -> str:
+@cache
+def _font_with(letters: frozenset[int]) -> str | None:
+    """An installed font that has all these letters, a plain sans-serif one if there is any."""
+    fonts = (f for f in font_manager.fontManager.ttflist if f.style == "normal" and "Last Resort" not in f.name)
+    ranked = sorted(fonts, key=lambda font: (font.weight != 400, "Sans" not in font.name, font.name))
+    return next((font.name for font in ranked if letters <= _letters(font.fname)), None)
+
+
+def _lacking(text: str) -> frozenset[int]:
+    return frozenset() if text.isascii() else frozenset(map(ord, text)) - _letters(font_manager.findfont(FONT))
+
+
+def without_font(names: list[str]) -> list[str]:
+    """A note, if a PDF cannot show some of these names."""
+    boxed = [name for name in names if _lacking(name) and not _font_with(_lacking(name))]
+    return [f"No installed font has the letters of {', '.join(boxed)}, so PDF figures show boxes. SVG ones do not."][
+        : len(boxed)
+    ]
+
+
+def _rendered(figure: Figure, formats: tuple[str, ...]) -> list[bytes]:
+    for text in figure.findobj(Text):
+        if (lacking := _lacking(text.get_text())) and (font := _font_with(lacking)):
+            text.set_fontfamily([FONT, font, "sans-serif"])
+    blank = {"svg": ("Date", "Creator", "Format", "Type"), "pdf": ("CreationDate",)}
+    files = []
+    with _styled():
+        box = figure.get_tightbbox().padded(0.08)
+        for kind in formats:
+            figure.savefig(file := io.BytesIO(), format=kind, bbox_inches=box, metadata=dict.fromkeys(blank[kind]))
+            files.append(file.getvalue())
+    return files
+
+
+def svg(figure: Figure) -> str:
+    """As an element for a page."""
+    return "<svg" + _rendered(figure, ("svg",))[0].decode().partition("<svg")[2]
+
+
+def saved(figures: Mapping[str, Figure]) -> dict[str, bytes]:
+    """NAME.svg and NAME.pdf for each."""
+    kinds = ("svg", "pdf")
+    return {
+        f"{n}.{kind}": file
+        for n, own in figures.items()
+        for kind, file in zip(kinds, _rendered(own, kinds), strict=True)
+    }
+
+
+def draw_correlations(rows: list[dict[str, Any]]) -> Figure:
     """Each feature group's correlation over the draws, above that of its shuffled baseline."""
-    svg = io.StringIO()
-    with _drawing(3.4, 0.3 * len(rows) + 0.3, svg) as axes:
+    with drawing(3.4, 0.3 * len(rows) + 0.3) as axes:
         for prefix, shift, colour, label in (("", -0.15, AGREES, "features"), ("baseline_", 0.15, FAINT, "shuffled")):
             at = np.arange(len(rows)) + shift
             axes.hlines(at, *([row[prefix + end] for row in rows] for end in ("q05", "q95")), color=colour)
@@ -102,13 +100,13 @@ def draw_correlations(rows: list[dict[str, Any]]) -> str:
         axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="Spearman's ρ (mean, Q05 to Q95)")
         axes.spines[["top", "right"]].set_visible(False)
         axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
-    return _element(svg)
+    return axes.figure
 
 
-def draw_trials(losses: list[list[float]]) -> str:
+def draw_trials(losses: list[list[float]]) -> Figure:
     """Each trial's least validation loss so far, until it ended or was stopped."""
-    svg, best = io.StringIO(), min(map(min, losses))
-    with _drawing(4, 2.6, svg) as axes:
+    best = min(map(min, losses))
+    with drawing(4, 2.6) as axes:
         for number, own in enumerate(losses, 1):
             colour = AGREES if min(own) == best else FAINT
             axes.plot(range(1, len(own) + 1), own, color=colour, marker="o", markersize=3, markevery=[-1])
@@ -118,4 +116,4 @@ def draw_trials(losses: list[list[float]]) -> str:
         axes.set(xlabel="Epoch", ylabel="Validation loss")
         axes.xaxis.get_major_locator().set_params(integer=True)
         axes.spines[["top", "right"]].set_visible(False)
-    return _element(svg)
+    return axes.figure

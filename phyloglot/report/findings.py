@@ -2,17 +2,18 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from itertools import cycle
+from functools import cached_property
 from typing import Any
 
-from phyloglot.analysis.trees import Phylogeny, contradicted, shared_splits
+from phyloglot.analysis.phylogeny import Phylogeny
+from phyloglot.analysis.trees import against_reference, recovery
 from phyloglot.formats.corpus import Corpus
 from phyloglot.formats.languages import Language
 from phyloglot.formats.study import Study
-from phyloglot.formats.trees import Clade, Tree, split_of
+from phyloglot.formats.trees import Tree
 from phyloglot.formats.wordlists import Word, WordList
+from phyloglot.report.tree_figures import Styles
 
-PALETTE = ("#b3441e", "#00795c", "#7a4fb0", "#a06a00", "#b02a72", "#3f6c00", "#1b4f9c", "#6b4a32")
 Row = dict[str, Any]
 
 
@@ -64,6 +65,7 @@ class Findings:
     narration: dict[str, float] = field(default_factory=dict)  # minutes gained
     words: Words | None = None
     trees: dict[str, Phylogeny] = field(default_factory=dict)
+    rooted: dict[str, Tree] = field(default_factory=dict)
     pairs: list[Row] = field(default_factory=list)
     groups: list[Row] = field(default_factory=list)
 
@@ -81,59 +83,25 @@ class Findings:
         alone = {f"Only {name} has": set(own) - common for name, own in files.items() if len(files) > 1}
         return [f"{lead} {', '.join(sorted(own))}." for lead, own in (lacking | alone).items() if own]
 
-    @property
-    def subgroups(self) -> dict[str, Clade]:
-        """Those with two or more of the study's languages."""
-        members = defaultdict(set)
-        for language in self.table:
-            if language.subgroup and language.name in self.studied:
-                members[language.subgroup].add(language.name)
-        return {name: frozenset(own) for name, own in sorted(members.items()) if len(own) > 1}
+    @cached_property
+    def styles(self) -> Styles:
+        return Styles.of(self.table, self.studied)
 
-    @property
-    def subgroup_colours(self) -> dict[str, str]:
-        return dict(zip(self.subgroups, cycle(PALETTE), strict=False))
+    @cached_property
+    def against_reference(self) -> tuple[list[Row], list[Row]]:
+        return against_reference({name: phylogeny.tree for name, phylogeny in self.trees.items()}, self.reference)
 
-    @property
-    def colours(self) -> dict[str, str]:
-        subgroups = self.subgroups
-        return {language: colour for name, colour in self.subgroup_colours.items() for language in subgroups[name]}
-
-    @property
-    def against_reference(self) -> list[Row]:
-        if not self.reference:
-            return []
-        counts = {name: shared_splits(phylogeny.tree, self.reference) for name, phylogeny in self.trees.items()}
-        columns = {
-            "languages": "languages",
-            "reference_splits": "splits_b",
-            "recovered": "shared_splits",
-            "contradicted": "contradicted",
-        }
-        return [{"evidence": name} | {new: own[old] for new, old in columns.items()} for name, own in counts.items()]
-
-    @property
+    @cached_property
     def reference_groups(self) -> list[Row]:
-        """For each group of the reference and each tree: its support there, "no", "open", or None if untestable."""
+        """Each group of the reference, with each tree's verdict on it."""
         if not (reference := self.reference):
             return []
-        clades = reference.clades
-        names = {members & reference.languages: name for name, members in self.subgroups.items()} | reference.labels
-        shared = {name: phylogeny.tree.languages & reference.languages for name, phylogeny in self.trees.items()}
-        splits = {name: self.trees[name].tree.splits(languages) for name, languages in shared.items()}
-
-        def verdict(clade: Clade, name: str) -> float | str | None:
-            split, present = split_of(clade, shared[name]), clade & shared[name]
-            # Without any of its sisters, a group cannot be told from the larger one that holds it.
-            if not split or any(clade < other and other & shared[name] == present for other in clades):
-                return None
-            return splits[name].get(split, "no" if contradicted(split, splits[name], shared[name]) else "open")
-
+        subgroups: dict[str, set[str]] = defaultdict(set)
+        for language in self.table:
+            subgroups[language.subgroup] |= {language.name} & reference.languages
+        names = {frozenset(members): name for name, members in subgroups.items()} | reference.labels
+        verdicts = [recovery(phylogeny.tree, reference) for phylogeny in self.trees.values()]
         return [
-            {
-                "name": names.get(clade, ""),
-                "members": sorted(clade),
-                "verdicts": [verdict(clade, name) for name in self.trees],
-            }
-            for clade in clades
+            {"name": names.get(clade, ""), "members": sorted(clade), "verdicts": [own[clade] for own in verdicts]}
+            for clade in reference.clades
         ]

@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from phyloglot.analysis.trees import midpoint_rooted
 from phyloglot.formats.trees import Clade, Tree
-from phyloglot.report.figures import draw_correlations, draw_tree
+from phyloglot.report.figures import draw_correlations, svg
 from phyloglot.report.findings import Findings
 from phyloglot.report.templating import render
+from phyloglot.report.tree_figures import draw_dendrogram, draw_tree
 
 
 def _tip_order(tree: Tree) -> dict[str, float]:
@@ -22,11 +22,11 @@ def _beside(findings: Findings, tree: Tree, other: Tree | None) -> str:
     """`tree`, with the splits that `other` has marked, and its tips as near the reference's order as they go."""
     among = tree.languages & other.languages if other else frozenset()
     order = _tip_order(findings.reference) if findings.reference else None
-    return draw_tree(tree, findings.colours, other.splits(among) if other else (), among, order)
+    return svg(draw_tree(tree, findings.styles, other.splits(among) if other else (), among, order))
 
 
 def tree_figure(findings: Findings, name: str) -> str:
-    return _beside(findings, midpoint_rooted(findings.trees[name].tree), findings.reference)
+    return _beside(findings, findings.rooted[name], findings.reference)
 
 
 def reference_figure(findings: Findings, name: str) -> str:
@@ -46,5 +46,6 @@ def render_page(findings: Findings) -> str:
         truth="true tree" if findings.study.simulated else "reference tree",
         tree_figure=partial(tree_figure, findings),
         reference_figure=partial(reference_figure, findings),
-        draw_correlations=draw_correlations,
+        draw_correlations=lambda rows: svg(draw_correlations(rows)),
+        draw_dendrogram=lambda dendrogram: svg(draw_dendrogram(dendrogram, findings.styles)),
     )

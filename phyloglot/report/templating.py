@@ -5,7 +5,7 @@ from typing import Any
 import jinja2
 
 FILTERS: dict[str, Any] = {
-    "percent": lambda share, digits=0: f"{share:.{digits}%}",
+    "percent": lambda share, digits=0: "–" if share is None else f"{share:.{digits}%}",
     "fixed": lambda value, digits=2: "–" if value is None else f"{value:z.{digits}f}".replace("-", "−"),
     "p": lambda value: "–" if value is None else "< 0.001" if value < 0.001 else f"{value:.3f}",
     "thousands": "{:,}".format,

@@ -1,4 +1,4 @@
-from collections import Counter
+from itertools import combinations
 
 import dendropy
 import numpy as np
@@ -9,11 +9,15 @@ from scipy.spatial.distance import cdist, squareform
 from scipy.stats import spearmanr
 from sklearn.metrics import precision_recall_fscore_support
 
-from phyloglot.analysis.correlations import bootstrap_correlation, holm, mantel, spearman
-from phyloglot.analysis.evidence import Features, Lexicon
+from phyloglot.analysis.bootstrap import blocks, count_groups
+from phyloglot.analysis.correlations import bootstrap_correlation, holm, influence, mantel, spearman
+from phyloglot.analysis.evidence import Features, Lexicon, condensed
+from phyloglot.analysis.phylogeny import Phylogeny, neighbour_joining
+from phyloglot.analysis.quartets import delta_scores
 from phyloglot.analysis.scores import b_cubed, classification_scores
 from phyloglot.analysis.speech import Speech
-from phyloglot.analysis.trees import Phylogeny, count_splits, midpoint_rooted, neighbour_joining
+from phyloglot.analysis.trees import midpoint_rooted, tree_distances
+from phyloglot.analysis.trees import rooted as rooted_on
 from phyloglot.formats.trees import Tree
 from phyloglot.formats.wordlists import Word, WordList
 
@@ -29,13 +33,18 @@ def random_tree(rng, size):
     return Tree(frozenset().union(*loose), {clade: rng.uniform(0.1, 1) for clade in clades})
 
 
+def grown(evidence, replicates, dendrograms=True):
+    plan = blocks(evidence, replicates, dendrograms)
+    return Phylogeny.of(evidence, plan, [count_groups(evidence, block, 1) for block in plan])
+
+
 def path_lengths(tree, names):
     parsed = dendropy.Tree.get(data=tree.newick(), schema="newick")
     matrix, taxon = parsed.phylogenetic_distance_matrix(), parsed.taxon_namespace.get_taxon
     return np.array([[matrix(taxon(a), taxon(b)) for b in names] for a in names])
 
 
-@given(seeds, st.integers(3, 25))
+@given(seeds, st.integers(3, 25) | st.just(70))
 def test_any_additive_tree_is_recovered_and_rerooting_keeps_it(seed, size):
     rng = np.random.default_rng(seed)
     truth = random_tree(rng, size)
@@ -43,7 +52,8 @@ def test_any_additive_tree_is_recovered_and_rerooting_keeps_it(seed, size):
     distances = path_lengths(truth, names)
     found = neighbour_joining(names, distances)
     rooted = midpoint_rooted(found)
-    for tree in (found, rooted):
+    assert delta_scores(distances).max(initial=0) < 1e-6
+    for tree in (found, rooted, rooted_on(found, names[:1])):
         assert tree.splits().keys() == truth.splits().keys()
         np.testing.assert_allclose(path_lengths(tree, names), distances, atol=1e-7)
     depths = [sum(length for clade, length in rooted.lengths.items() if name in clade) for name in names]
@@ -51,16 +61,58 @@ def test_any_additive_tree_is_recovered_and_rerooting_keeps_it(seed, size):
 
 
 @given(seeds)
-def test_neither_row_order_nor_the_division_of_replicates_matters(seed):
+def test_row_order_does_not_matter_even_with_ties(seed):
     rng = np.random.default_rng(seed)
     names, states, order = np.array(list("ABCDEFG")), rng.integers(2, size=(7, 6)), rng.permutation(7)
     one, other = Features(names.tolist(), states), Features(names[order].tolist(), states[order])
-    parts = count_splits(other, range(7), 1) + count_splits(other, range(7, 20), 1)
-    assert Phylogeny.of(one, count_splits(one, range(20), 1), 20).files() == Phylogeny.of(other, parts, 20).files()
+    assert grown(one, 20).to_json() == grown(other, 20).to_json()
 
 
-def test_identical_languages_support_no_split():
-    assert count_splits(Features(list("ABCDE"), np.zeros((5, 4), int)), range(50), 0) == Counter()
+def test_identical_languages_support_no_group():
+    found = grown(Features(list("ABCDE"), np.zeros((5, 4), int)), 50)
+    assert not (found.majority or found.tree.support or any(own.values for own in found.dendrograms.values()))
+
+
+@given(seeds, st.integers(1, 200))
+def test_weighted_distances_with_several_states_and_gaps(seed, size):
+    rng = np.random.default_rng(seed)
+    states, weights = rng.integers(-1, 5, size=(5, size)), rng.integers(3, size=(3, size))
+    both = (states[:, None] >= 0) & (states >= 0)
+    with np.errstate(invalid="ignore"):
+        expected = ((both & (states[:, None] != states)) @ weights.T) / (both @ weights.T)
+    np.testing.assert_allclose(
+        Features(list("ABCDE"), states).weighted(weights), condensed(expected.transpose(2, 0, 1))
+    )
+
+
+def test_support_holds_beyond_64_languages():
+    rng = np.random.default_rng(0)
+    truth = random_tree(rng, 70)
+    names = sorted(truth.languages)
+    states = np.array([[name in clade for clade in truth.lengths] for name in names], int).repeat(30, axis=1)
+    found = grown(Features(names, states), 20, False)
+    assert found.tree.splits() == found.majority == dict.fromkeys(truth.splits(), 1)
+
+
+@given(seeds)
+def test_the_quartet_distance_counts_only_what_both_trees_resolve(seed):
+    rng = np.random.default_rng(seed)
+    one, other = random_tree(rng, 8), random_tree(rng, 8)
+    other = Tree(other.languages, dict.fromkeys(other.clades[:2]))
+
+    def pairing(tree, four):
+        return next(({own & four, four - own} for own in tree.clades if len(own & four) == 2), None)
+
+    both = [[pairing(t, frozenset(four)) for t in (one, other)] for four in combinations(one.languages, 4)]
+    expected = np.mean([a != b for a, b in both if b])
+    assert tree_distances(one, other)["quartet_distance"] == pytest.approx(expected)
+
+
+def test_a_correlation_that_rests_on_one_language_says_so():
+    rng, names = np.random.default_rng(0), list("ABCDEFGHIJ")
+    one, other = (squareform(rng.random(45)) + np.add.outer(*[np.eye(10)[3]] * 2) for _ in range(2))
+    found = influence(one, other, names, 999, 0)
+    assert found["rests_most_on"] == "D" and found["rho_without_it"] < 0.3 < spearman(one, other)
 
 
 def test_lexical_distance_counts_synonyms_and_skips_gaps():
@@ -114,4 +166,4 @@ def test_speech_distances_follow_languages_and_not_louder_differences_between_vo
     split, plain_means = frozenset("DEF"), vectors.reshape(6, 100, 30).mean(axis=1)
     assert split not in neighbour_joining(speech.languages, cdist(plain_means, plain_means)).splits()
     assert split in neighbour_joining(speech.languages, speech.distances).splits()
-    assert count_splits(speech, range(50), 0)[split] > 35
+    assert grown(speech, 50).majority[split] > 0.7

@@ -4,6 +4,7 @@ import pytest
 from phyloglot.analysis.evidence import Features
 from phyloglot.errors import InputError
 from phyloglot.formats.features import read_features, read_groups
+from phyloglot.storage import Location
 
 EXPECTED = [[0, 1 / 2, 2 / 3], [1 / 2, 0, 1], [2 / 3, 1, 0]]
 
@@ -39,6 +40,7 @@ def test_known_names_show_a_transposed_table(saved):
         ("language,p,t\nA,+,\nB,+,+\n", "write 0 for absent"),
         ("language,p,t\nA,1,0\nB,1?,1\n", "B has '1\\?' for p"),
         ("language,p,t\nA,1,0,Li 2004,p. 3\nB,1,1,Li 2001,p. 4\n", "row 2: has 5 cells"),
+        (",Amis,Thao,Tsou\nGB020,1,0,1\nGB021,0,0,1\n", "Set languages_in"),
         ("Language_ID,Parameter_ID,Value\nA,f,1\n", "one value a row"),
     ],
 )
@@ -50,3 +52,29 @@ def test_faults(saved, content, message):
 def test_groups_overlap(saved):
     groups, [note] = read_groups(saved("feature,group\nf,x\nf,y\nG,X\nh,z\n"), ["f", "g"])
     assert groups == {"x": [0, 1], "y": [0]} and note.endswith("not in its feature table: h.")
+
+
+@pytest.mark.parametrize(
+    "matrix",
+    [
+        "format missing=?; matrix\nA 100\n'B' 1?1\nC 0 0 2\n;end;",
+        "FORMAT INTERLEAVE GAP=-; MATRIX\nA 1 [Thèse]\nB 1\nC 0\n\nA 00\nB -1\nC 02\nend;",
+        "format matchchar=.; matrix\nA\n10\n0\nB .{01}1\nC 0.2;\nend;",
+    ],
+)
+def test_nexus_as_it_is_written(saved, matrix):
+    text = f"Cite this; begin data;\n#NEXUS\nbegin data; dimensions ntax=3 nchar=3; {matrix}"
+    np.testing.assert_allclose(Features.of(read_features(saved(text.encode("latin-1"), "t.nex"))).distances, EXPECTED)
+    with pytest.raises(InputError, match="NTAX is 4"):
+        read_features(saved(text.replace("ntax=3", "ntax=4"), "t.nex"))
+
+
+def test_cldf_agrees_with_its_own_table(shared, rows):
+    folder = shared / "typology/cldf_formosan_grambank"
+    table, names = read_features(Location.of(folder)), {r["ID"]: r["Name"] for r in rows(folder / "languages.csv")}
+    coded = [row for row in rows(folder / "values.csv") if row["Value"] not in ("", "?")]
+    assert (table.states >= 0).sum() == len(coded) and table.states.shape == (15, 195)
+    for row in coded:
+        assert table.states[
+            table.languages.index(names[row["Language_ID"]]), table.features.index(row["Parameter_ID"])
+        ] == int(row["Value"])

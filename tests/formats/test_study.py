@@ -24,13 +24,13 @@ def test_paths_are_relative_to_the_file(saved):
         ("features: {x: f.csv}\nreference_tree: tree.nwk", "only 0 of its languages"),
         ("features: {x: f.csv}\nspeech: {model: .}", "is not a speech model"),
         ("features: {x: gaps.csv}", "A has no feature in common with B"),
-        ("features: {x: gaps.csv}\nwordlist: words.csv", r"(?s)gaps\.csv.*words\.csv: 0 concepts have cognate"),
+        ("features: {x: gaps.csv}\nwordlist: words.csv", r"(?s)gaps\.csv.*words\.csv: A has no concept in common"),
     ],
 )
 def test_faults_are_found_before_any_work(saved, text, message):
     saved(TABLE, "f.csv")
     saved("language,f,g\nA,1,?\nB,?,1\nC,0,0\n", "gaps.csv")
-    saved("language,concept,form\nA,x,ta\nB,x,ta\n", "words.csv")
+    saved("language,concept,form\nA,x,ta\nB,y,ta\n", "words.csv")
     saved("(X,Y,Z);", "tree.nwk")
     with pytest.raises(phyloglot.InputError, match=message):
         phyloglot.check(str(saved(text, "study.yaml")))

@@ -87,12 +87,18 @@ def test_names_stay_text_in_a_features_only_study(tmp_path, rows):
     names = ["<script>alert(1)</script>", "=SUM(1)", "Hla'alua", "$x^$", "阿美語"]
     lines = [f"{name},{','.join(format(number * 7 % 32, '05b'))}" for number, name in enumerate(names)]
     (tmp_path / "f.csv").write_text("\n".join(["language,a,b,c,d,e", *lines]), encoding="utf-8")
-    (tmp_path / "study.yaml").write_text("title: <b>T</b>\nfeatures: {one: f.csv, two: f.csv}")
+    (tmp_path / "study.yaml").write_text(
+        "title: <b>T</b>\nfeatures: {one: f.csv, two: {table: f.csv, groups: g.csv, trees: x}}"
+    )
+    (tmp_path / "g.csv").write_text("feature,group\na,x\nb,x\nc,x\n")
     result = phyloglot.run(tmp_path / "study.yaml", tmp_path / "out")
     report = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert result.path == str(tmp_path / "out/report.html")
     assert "<script>" not in report and "<b>T<" not in report and "$x^$" in report and "阿美語" in report
     assert "'=SUM(1)" in [row["language"] for row in rows(tmp_path / "out/trees/one/distances.csv")]
+    phyloglot.tree(tmp_path / "f.csv", tmp_path / "alone", groups=tmp_path / "g.csv", group="x")
+    for name in ("splits.csv", "clusters.csv"):
+        assert rows(tmp_path / "alone" / name) == rows(tmp_path / "out/trees/two-x" / name)
     assert float(rows(tmp_path / "out/comparison/pairs.csv")[0]["rho"]) == 1
     assert json.loads((tmp_path / "out/run.json").read_text())["study"]["seed"] == 0
 

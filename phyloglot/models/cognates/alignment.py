@@ -1,14 +1,13 @@
 """Aligns words under a table of scores. The table's last row and column are the gap's."""
 
 import numpy as np
-from numba import njit
 
+from phyloglot.analysis.kernels import compiled
 from phyloglot.formats.sounds import ALPHABET
 
 GAP = len(ALPHABET)
 SYMBOLS = GAP + 1
 LONGEST = 16  # sounds of a word that are compared
-compiled = njit(cache=True, nogil=True, error_model="numpy")
 
 
 @compiled

@@ -4,7 +4,7 @@ from itertools import count
 
 import numpy as np
 
-from phyloglot.models.cognates.alignment import compiled
+from phyloglot.analysis.kernels import compiled
 from phyloglot.models.cognates.pairs import Concept
 
 

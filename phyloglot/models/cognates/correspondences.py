@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from phyloglot.models.cognates.alignment import GAP, LONGEST, SYMBOLS, align, compiled, trace, workspace
+from phyloglot.analysis.kernels import compiled
+from phyloglot.models.cognates.alignment import GAP, LONGEST, SYMBOLS, align, trace, workspace
 
 GAP_SHARE = 0.35  # a gap's frequency by chance; this sets its cost
 LIST_PRIOR, PAIR_PRIOR = 1000.0, 60.0  # in columns: how much the more general table weighs against the counts

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from safetensors import numpy as safetensors
 
+from phyloglot.analysis.kernels import in_threads
 from phyloglot.analysis.scores import b_cubed, classification_scores
 from phyloglot.errors import InputError
 from phyloglot.formats.models import read_description, write_description
 from phyloglot.models.cognates.clustering import cluster
 from phyloglot.models.cognates.design import Design
-from phyloglot.models.cognates.features import Comparison, general_scores, in_threads
+from phyloglot.models.cognates.features import Comparison, general_scores
 from phyloglot.models.cognates.inputs import Arrays, Inputs
 from phyloglot.models.cognates.pairs import Concept, across_languages, judged_pairs, judgements
 from phyloglot.storage import Location

@@ -1,26 +1,19 @@
 """What the joint network is told about each pair of words for a concept."""
 
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from collections.abc import Iterable, Sequence
 
-import numba
 import numpy as np
 
+from phyloglot.analysis.kernels import compiled, in_threads
 from phyloglot.formats.sounds import ALPHABET, CONSONANTS, PHONETIC_FEATURES, VOWELS
 from phyloglot.models.cognates import correspondences
-from phyloglot.models.cognates.alignment import GAP, LONGEST, SYMBOLS, align, compare, compiled, workspace
+from phyloglot.models.cognates.alignment import GAP, LONGEST, SYMBOLS, align, compare, workspace
 from phyloglot.models.cognates.pairs import Concept, judgements
 
 FEATURES = 44
 FIRST_VOWEL = len(CONSONANTS)
 MOST_PAIRS = 60_000  # from which a table of scores is learned
 STRANGERS = 24  # words for other concepts, which show what a word scores by chance
-
-
-def in_threads(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
-    with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:  # type: ignore[attr-defined]
-        return list(pool.map(function, items))
 
 
 class Comparison:

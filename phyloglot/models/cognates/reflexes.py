@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from phyloglot.analysis.kernels import compiled
 from phyloglot.formats.sounds import ALPHABET, Segments
 from phyloglot.formats.wordlists import Word
-from phyloglot.models.cognates.alignment import GAP, SYMBOLS, compiled
+from phyloglot.models.cognates.alignment import GAP, SYMBOLS
 
 MARK = SYMBOLS  # a segment with no sound class, such as a tone
 REGULAR = 3  # sets in which a correspondence must recur

@@ -68,7 +68,7 @@ def train_detector(session: Session, lists: list[list[Concept]], settings: Cogna
         return work.folder
     training, best = _Training(lists, settings, seed), first
     if trials > 1:
-        from phyloglot.report.figures import draw_trials
+        from phyloglot.report.figures import draw_trials, svg
 
         searching = Work.keyed(session.output.work, "search", *inputs)
         losses = search(
@@ -86,7 +86,7 @@ def train_detector(session: Session, lists: list[list[Concept]], settings: Cogna
         (work / "trials.csv").write(
             to_csv(["trial", *(f.name for f in fields(Design)), "epochs", "validation_loss"], results)
         )
-        (work / "trials.svg").write(draw_trials(losses))
+        (work / "trials.svg").write(svg(draw_trials(losses)))
         best = tried[int(np.argmin(list(map(min, losses))))]
     workers = 1 if settings.arch == "svm" else settings.workers
     train(session, "Training the cognate network", work, partial(training.fit, best, work.folder), workers=workers)

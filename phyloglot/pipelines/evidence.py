@@ -1,0 +1,146 @@
+"""Reads any one kind of evidence: features, cognate sets, speech vectors, distances or a tree."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from phyloglot.analysis.evidence import Distances, Evidence, Features, Given, Lexicon
+from phyloglot.analysis.trees import FEWEST_LANGUAGES, splits_between
+from phyloglot.errors import InputError
+from phyloglot.formats import cldf, entries
+from phyloglot.formats.features import read_features, read_groups
+from phyloglot.formats.languages import Roster, name_key
+from phyloglot.formats.models import SHIPPED
+from phyloglot.formats.study import FeatureSource, SpeechSettings, validated
+from phyloglot.formats.tables import read_table
+from phyloglot.formats.trees import NEWICK_SUFFIXES, Tree, read_tree
+from phyloglot.formats.wordlists import read_wordlist
+from phyloglot.storage import Location, StrPath
+
+
+@dataclass(frozen=True)
+class Side:
+    evidence: Evidence
+    groups: dict[str, Features] = field(default_factory=dict)
+    tree: Tree | None = None  # if that is what was given
+
+
+def read_evidence(path: StrPath, roster: Roster, options: dict[str, Any]) -> Side:
+    """Tells the kind by the file, or by what a command left in the folder. `options` are a feature table's."""
+    source = Location.of(path)
+    if (source / "windows.safetensors").is_file():
+        side = Side(_speech(source, roster))
+    elif (source / "wordlist.tsv").is_file() and (source / "matrix.nex").is_file():
+        side = Side(_lexicon(source / "cldf", roster))
+    elif (source / "distances.csv").is_file() or source.name == "distances.csv":
+        side = Side(_distances(source if source.is_file() else source / "distances.csv", roster))
+    elif source.suffix in NEWICK_SUFFIXES:
+        tree = read_tree(source)
+        tree = tree.renamed(roster.match(source, sorted(tree.languages)))
+        apart = Distances(names := sorted(tree.languages), splits_between(tree, names))
+        side = Side(Given(apart, f"the {len(tree.splits())} splits of a tree"), tree=tree)
+    elif _is_wordlist(source):
+        side = Side(_lexicon(source, roster))
+    else:
+        return Side(*read_feature_source(validated(FeatureSource, {"table": source} | options), roster))
+    if options.get("groups"):
+        raise InputError(f"{source}: is not a feature table, so it has no groups")
+    _require_enough(source, side.evidence.languages)
+    return side
+
+
+def _require_enough(source: Location, languages: list[str]) -> None:
+    if len(languages) < FEWEST_LANGUAGES:
+        raise InputError(f"{source}: a tree needs {FEWEST_LANGUAGES} languages, not only {', '.join(languages)}")
+
+
+def read_feature_source(source: FeatureSource, roster: Roster) -> tuple[Features, dict[str, Features]]:
+    """A table and its groups."""
+    known = [name for language in roster.table for name in (language.name, *language.spellings)]
+    table = read_features(source.table, [*known, *roster.met], source.languages_in)
+    _require_enough(source.table, table.languages)
+    if source.distance != "share" and table.states.max() > 1:
+        raise InputError(f"{source.table}: the {source.distance} distance needs features that are all 0 or 1")
+    features = Features.of(table, roster.match(source.table, table.languages, table.codes), source.distance)
+    features.require_overlap(source.table)
+    groups, notes = read_groups(source.groups, table.features) if source.groups else (table.groups, [])
+    roster.notes += table.notes + notes
+    return features, {name: features.group(members) for name, members in groups.items()}
+
+
+def chosen_group(side: Side, group: str) -> Features:
+    if not (chosen := [own for name, own in side.groups.items() if name_key(name) == name_key(group)]):
+        raise InputError(
+            f"There is no group {group!r}. "
+            + (f"There are {', '.join(side.groups)}." if side.groups else "Give a groups file.")
+        )
+    if lost := sorted(set(side.evidence.languages) - set(chosen[0].languages)):
+        raise InputError(f"Too few features of {group!r} are coded for {', '.join(lost)}.")
+    return chosen[0]
+
+
+def read_reference(source: Location, roster: Roster, studied: set[str]) -> Tree:
+    tree = read_tree(source)
+    names = roster.match(source, sorted(tree.languages))
+    kept = {tip: language for tip, language in names.items() if language in studied}
+    if len(kept) < min(FEWEST_LANGUAGES, len(studied)):
+        raise InputError(
+            f"{source}: only {len(kept)} of its languages are in the study. It has names such as {min(names)!r}."
+        )
+    return tree.renamed(kept)
+
+
+def _is_wordlist(source: Location) -> bool:
+    if cldf.is_cldf(source):
+        with cldf.opened(source, "dataset") as dataset:
+            return dataset.has("FormTable")
+    with suppress(InputError):
+        return source.suffix not in (".nex", ".nexus") and bool(read_table(source, entries.CONCEPT))
+    return False
+
+
+def _lexicon(source: Location, roster: Roster) -> Lexicon:
+    wordlist = read_wordlist(source)
+    wordlist = wordlist.renamed(roster.match(source, wordlist.languages, wordlist.codes))
+    roster.notes += wordlist.notes
+    if uncoded := sum(not word.sets for word in wordlist.words):
+        from phyloglot.pipelines.cognates.detection import detect
+
+        roster.notes.append(f"{source.name}: {uncoded} uncoded words were put in sets by the shipped model.")
+        wordlist = detect(wordlist, SHIPPED, keep_expert=True).found
+    (lexicon := Lexicon(wordlist)).require_overlap(source)
+    return lexicon
+
+
+def _speech(folder: Location, roster: Roster) -> Evidence:
+    from safetensors import numpy as safetensors
+
+    from phyloglot.models.speech.splits import Clip
+    from phyloglot.pipelines.speech.vectors import SpeechVectors
+
+    columns = {name: [name] for name in ("recording", "start", "language", "speaker", "correct")}
+    rows = [row for _, row in read_table(folder / "windows.csv", columns).records(columns)]
+    vectors = safetensors.load((folder / "windows.safetensors").read())["vectors"]
+    if len(rows) != len(vectors):
+        raise InputError(f"{folder}: has {len(vectors)} vectors, but {len(rows)} rows in windows.csv")
+    names = roster.match(folder, [row["language"] for row in rows], merge=True)
+    clips = [Clip(r["recording"], r["recording"], int(r["start"]), names[r["language"]], r["speaker"]) for r in rows]
+    return SpeechVectors(
+        clips, vectors, np.array([r["correct"].lower() == "true" for r in rows]), SpeechSettings()
+    ).evidence
+
+
+def _distances(source: Location, roster: Roster) -> Given:
+    table = read_table(source, corners=["language"])
+    names = [cells[0] for _, cells in table.rows]
+    try:
+        matrix = np.array([cells[1:] for _, cells in table.rows], float)
+    except ValueError as error:
+        raise InputError(f"{source}: every two languages need a distance: {error}") from None
+    if names != table.header[1:] or not np.allclose(matrix, matrix.T) or len(set(names)) < len(names):
+        raise InputError(f"{source}: should be symmetric, with each language once, in one order in rows and columns")
+    roster.notes.append(f"{source}: distances alone cannot be resampled, so their tree has no support values.")
+    matched = roster.match(source, names)
+    return Given(Distances([matched[name] for name in names], matrix), "given distances")

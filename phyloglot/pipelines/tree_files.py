@@ -1,0 +1,50 @@
+"""The files of a tree's folder."""
+
+from collections.abc import Collection
+from typing import Any
+
+from phyloglot.analysis.evidence import Counted, Evidence
+from phyloglot.analysis.phylogeny import Phylogeny
+from phyloglot.formats import nexus
+from phyloglot.formats.tables import to_csv
+from phyloglot.formats.tree_exports import character_files, distance_files
+from phyloglot.formats.trees import Tree, split_of
+from phyloglot.report.figures import saved
+from phyloglot.report.tree_figures import Styles, draw_dendrogram, draw_tree, draw_unrooted
+
+
+def tree_files(phylogeny: Phylogeny, evidence: Evidence, rooted: Tree, styles: Styles) -> dict[str, bytes | str]:
+    tree, names = phylogeny.tree, phylogeny.distances.languages
+    splits = (
+        (_joined(own), tree.lengths[c], tree.support.get(c))
+        for c in tree.clades
+        if (own := split_of(c, tree.languages))
+    )
+    files: dict[str, bytes | str] = {
+        "nj.nwk": tree.newick(),
+        "nj_plain.nwk": tree.newick(nexus.plain_names(names)),
+        "rooted.nwk": rooted.newick(),
+        "splits.csv": to_csv(["split", "length", "support"], sorted(splits)),
+        "distances.csv": phylogeny.distances.csv(),
+        "delta.csv": to_csv(["language", "delta"], phylogeny.delta.items()),
+        **distance_files(names, phylogeny.distances.matrix),
+        **(character_files(names, evidence.characters) if isinstance(evidence, Counted) else {}),
+    }
+    if tree.support or not tree.clades:
+        files["consensus_majority.nwk"] = phylogeny.consensus().newick()
+        files["consensus_strict.nwk"] = phylogeny.consensus(strict=True).newick()
+    figures = {"tree": draw_tree(rooted, styles), "unrooted": draw_unrooted(tree, styles)}
+    clusters: list[tuple[Any, ...]] = []
+    for method, dendrogram in phylogeny.dendrograms.items():
+        files[f"{method}.nwk"], figures[method] = dendrogram.tree.newick(), draw_dendrogram(dendrogram, styles)
+        clusters += sorted(
+            (method, height, _joined(clade), *map(dendrogram.values.get(clade, {}).get, ("au", "bp", "si")))
+            for clade, height in dendrogram.heights.items()
+            if len(clade) > 1
+        )
+    files["clusters.csv"] = to_csv(["method", "height", "cluster", "au", "bp", "si"], clusters)
+    return files | saved(figures)
+
+
+def _joined(names: Collection[str]) -> str:
+    return "|".join(sorted(names))

@@ -1,0 +1,71 @@
+import json
+
+import commonnexus
+import dendropy
+import numpy as np
+import pytest
+
+import phyloglot
+from phyloglot.analysis.evidence import Features
+from phyloglot.demo.family import evolve
+from phyloglot.demo.study import tables
+from phyloglot.formats.features import read_features
+from phyloglot.storage import Location
+
+NAMES = ["Hla'alua", "阿美語", "Cou (Tsou)", "Hlaalua", "=1", "a: b"]
+STATES = ["0 0 0 1 1 ? 1", "0 0 1 1 1 0 1", "0 1 1 0 1 0 1", "1 1 1 0 1 0 1", "1 1 0 0 0 1 1", "1 0 0 0 0 1 ?"]
+
+
+@pytest.fixture
+def family(tmp_path):
+    for name, text in tables(evolve(2)).items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    return tmp_path
+
+
+def test_exports_open_under_awkward_names(saved, tmp_path, rows):
+    lines = [f"{name},{own.replace(' ', ',')}" for name, own in zip(NAMES, STATES, strict=True)]
+    source, out = saved("\n".join(["language,a,b,c,d,e,f,g", *lines])), tmp_path / "out"
+    found = phyloglot.tree(source, out, 50, outgroup=["HLA’ALUA"])
+    plain = {row["language"].removeprefix("'"): row["plain_name"] for row in rows(out / "names.csv")}
+    for name in ("nj", "rooted", "average", "divisive", "consensus_majority", "nj_plain"):
+        tree = dendropy.Tree.get(path=out / f"{name}.nwk", schema="newick", preserve_underscores=True)
+        assert {tip.taxon.label for tip in tree.leaf_nodes()} == set(plain.values() if "plain" in name else NAMES)
+    rooted = dendropy.Tree.get(path=out / "rooted.nwk", schema="newick")
+    assert "Hla'alua" in [child.taxon and child.taxon.label for child in rooted.seed_node.child_nodes()]
+    matrix = commonnexus.Nexus.from_file(out / "splitstree.nex").DISTANCES.get_matrix()
+    assert float(matrix[plain["阿美語"]][plain["Hla'alua"]]) == pytest.approx(1 / 6)
+    assert np.loadtxt(out / "distances.phy", skiprows=1, usecols=range(1, 7)) == pytest.approx(
+        found.distances.matrix, abs=1e-8
+    )
+    iqtree = commonnexus.Nexus.from_file(out / "iqtree.nex").characters.get_matrix()
+    assert "".join(iqtree[plain["阿美語"]].values()) == "001110"
+    assert f"{plain['阿美語']} 00011101" in " ".join((out / "beast.nex").read_text().split())
+    assert (out / "unrooted.pdf").read_bytes().startswith(b"%PDF") and "阿美語" in (out / "unrooted.svg").read_text()
+    with pytest.raises(phyloglot.InputError, match="No branch sets the outgroup"):
+        phyloglot.tree(source, out, 50, outgroup=["阿美語", "=1"])
+
+
+def test_a_cognate_matrix_is_resampled_by_concept(family):
+    phyloglot.cognates_detect(family / "wordlist.csv", family / "sets")
+    features = Features.of(read_features(Location.of(family / "sets/matrix.nex")))
+    assert features.size == len(evolve(2)["Aruna"].words) < features.states.shape[1]
+
+
+def test_any_two_kinds_are_compared(family, rows, command):
+    options = ["--reference", family / "true_tree.nwk", "--groups", family / "feature_groups.csv", "--bootstrap", 50]
+    printed = command("compare", family / "wordlist.csv", family / "features.csv", "-o", family / "a", *options).stdout
+    scores = json.loads((family / "a/metrics.json").read_text())
+    assert "8 languages in common" in printed and scores["p"] < 0.05 and scores["rho_without_it"] <= scores["rho"]
+    assert {row["verdict"] for row in rows(family / "a/subgroups.csv") if row["evidence"] == "a"} == {"yes"}
+    assert all(float(row["baseline_mean"]) < float(row["mean"]) for row in rows(family / "a/groups.csv") if row["mean"])
+
+    phyloglot.tree(family / "wordlist.csv", family / "words", 10, multiscale=False)
+    scores = phyloglot.compare(family / "words", family / "true_tree.nwk", family / "b").scores
+    assert (scores["robinson_foulds"], scores["quartet_distance"], scores["quartets_resolved"]) == (0, 0, 1)
+
+
+def test_too_few_languages_get_no_p_value(saved, tmp_path):
+    table = saved("language,a,b,c\nA,1,0,0\nB,1,1,0\nC,0,0,1\nD,0,1,1\n")
+    result = phyloglot.compare(table, table, tmp_path / "out")
+    assert result.scores["p"] is None and "No test: it needs 5 languages" in str(result)
