@@ -111,7 +111,7 @@ def exports():
         for number, source in enumerate(sources):
             phyloglot.tree(source, out := Path(scratch, str(number)), 10)
             tips = r_script(
-                f"cat(ape::Ntip(ape::read.tree('{out}/nj_plain.nwk')), length(ape::read.nexus.data('{out}/beast.nex')))"
+                f"cat(ape::Ntip(ape::read.tree('{out}/plain/nj.nwk')), length(ape::read.nexus.data('{out}/beast.nex')))"
             )
             model = "MK+ASC" if number == 1 else "JC2+ASC"
             subprocess.run(["iqtree2", "-s", out / "iqtree.nex", "-m", model, "-fast", "-quiet"], check=True)

@@ -87,7 +87,9 @@ class Features(Counted):
         """`units` numbers the columns' concepts, where they are cognate sets and so are drawn together."""
         order = sorted(range(len(languages)), key=languages.__getitem__)
         self.languages, self.states, self.measure = [languages[i] for i in order], states[order], measure
-        self._units = np.unique(np.arange(states.shape[1]) if units is None else units, return_inverse=True)[1]
+        # Features are numbered by their content, so that their order in a file does not change the draws.
+        by_content = np.argsort(np.lexsort(self.states)) if len(order) else np.arange(states.shape[1])
+        self._units = np.unique(by_content if units is None else units, return_inverse=True)[1]
         self.size, self.unit = int(self._units.max()) + 1, "feature" if units is None else "character set"
         runs = range(self.size) if units is not None else []
         self.characters = {f"set{n + 1}": self.states[:, self._units == n] for n in runs} or {"features": self.states}

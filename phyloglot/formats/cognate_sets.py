@@ -4,19 +4,20 @@ import csv
 import io
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from phyloglot.formats import nexus
-from phyloglot.formats.entries import OPTIONAL, REQUIRED
+from phyloglot.formats.entries import EXPORTED, EXPORTED_NOTES, OPTIONAL, REQUIRED
 from phyloglot.formats.sounds import Segments
 from phyloglot.formats.tables import header_key, to_csv
 from phyloglot.formats.wordlists import Word
 
 TERMS = "http://cldf.clld.org/v1.0/terms.rdf#"
-EDICTOR = ("ID", "DOCULECT", "CONCEPT", "IPA", "TOKENS", "COGID", "ALIGNMENT", "CONFIDENCE", "JUDGED_BY", "FORM_ID")
 
 
 @dataclass(frozen=True)
@@ -59,33 +60,32 @@ class CognateSets:
         """LingPy and EDICTOR want whole numbers for ids, and one set for each word."""
         firsts = self._firsts
         numbered = all(re.fullmatch(r"[1-9][0-9]{0,8}", m.word.id) for m in firsts)
+        numbers = defaultdict(list)
+        for m in self.members:
+            numbers[m.word.id].append(str(self._numbers[m.word.concept, m.name]))
         rows = [
             [
                 *(m.word.id if numbered else str(number), m.word.language, m.word.concept, m.word.form),
-                *(" ".join(m.word.segments), str(self._numbers[m.word.concept, m.name]), " ".join(m.alignment)),
-                *(str(m.confidence), m.source, m.word.id),
+                *(" ".join(m.word.segments), first, " ".join(m.alignment), str(m.confidence), m.word.id),
+                *(first * (m.source == "model"), " ".join(others), "true" * m.word.loan),
             ]
             for number, m in enumerate(firsts, 1)
+            for first, *others in [numbers[m.word.id]]
         ]
-        header = list(EDICTOR)
+        header = [*EXPORTED, *EXPORTED_NOTES]
         # Read back, an old column must not pass for a corrected one.
-        reserved = {header_key(name) for name in (*REQUIRED["form"], *OPTIONAL["sets"], *OPTIONAL["segments"])}
+        reserved = {header_key(name) for name in chain(REQUIRED["form"], *map(OPTIONAL.__getitem__, ("sets", "stem")))}
         for column in dict.fromkeys(column for m in firsts for column in m.word.cells):
             cells, name = [m.word.cells.get(column, "") for m in firsts], re.sub(r"\W+", "_", column.upper())
-            twin = EDICTOR.index("FORM_ID" if name == "ID" else name) if name in EDICTOR else None
-            if twin is not None and (
-                (twin in (6, 7, 8) and "JUDGED_BY" in firsts[0].word.cells) or cells == [row[twin] for row in rows]
-            ):
+            twin = EXPORTED.index("FORM_ID" if name == "ID" else name) if name in EXPORTED else None
+            if twin is not None and cells == [row[twin] for row in rows]:
                 continue
             while name in header or header_key(name) in reserved:
                 name = f"ORIGINAL_{name}"
             header.append(name)
             for row, cell in zip(rows, cells, strict=True):
                 row.append(cell)
-        flat = str.maketrans("\t\r\n", "\0  ")
-        return "".join(
-            "\t".join(cell.translate(flat).replace("\0", " ") for cell in row) + "\n" for row in [header, *rows]
-        )
+        return "".join(re.sub("[\t\r\n]", " ", "\0".join(row)).replace("\0", "\t") + "\n" for row in [header, *rows])
 
     def cldf(self) -> dict[str, str]:
         words = [m.word for m in self._firsts]

@@ -19,14 +19,20 @@ REQUIRED = {
 }
 OPTIONAL = {
     "id": ("form_id", "id"),
+    "ipa": ("ipa", "transcription"),
     "segments": ("tokens", "segments"),
     "stem": ("stem", "root"),
-    "sets": ("cogid", "cognateset_id", "cognate_class", "cognacy", "cognate_set", "cognate_id", "cognate"),
+    "sets": ("cogid", "cognateset_id", "cognate_class", "cognacy", "cognate_set", "cognate_id", "cognate", "cognates"),
     "loan": ("loan", "borrowed", "borrowing"),
     "code": CODE_COLUMNS,
     "concept_id": ("concept_id", "global_id", "concepticon_id"),
 }
-COGNATE_WORD = r"cog(nacy|nate(set|s)?)?(class)?(id$)?"
+# The columns of `cognates detect`'s TSV. Those after FORM_ID let a reader tell what a person has changed.
+EXPORTED = ("ID", "DOCULECT", "CONCEPT", "IPA", "TOKENS", "COGID", "ALIGNMENT", "CONFIDENCE", "FORM_ID")
+EXPORTED_NOTES = ("MODEL_COGID", "OTHER_COGIDS", "LOAN")
+# What a wide list's header may add to a language's name.
+COGNATE_WORDS = r"(cog(nacy|nates?)?|sets?|class(es)?|codes?)(set|class|code|ids?|no|nr|number)*\d*"
+REMARK_WORDS = r"notes?|comments?|remarks?|sources?|gloss|meaning|pages?"
 ABOUT_THE_CONCEPT = (
     r"|id|no|nr|number|num|rank|notes?|comments?|remarks?|source|category|pos|semanticfield|.*(gloss|concept).*"
 )
@@ -46,50 +52,73 @@ class Entry:
     code: str = ""
     concept_id: str = ""
     cells: dict[str, str] = field(default_factory=dict)  # the user's own columns
+    guessed: bool = False  # its set is a model's, and nobody has corrected its concept
 
 
-def read_entries(source: Location) -> tuple[list[Entry], bool]:
+def read_entries(source: Location, notes: list[str]) -> tuple[list[Entry], bool]:
     """The entries, and whether the file's format says that they are in ASJP."""
     if cldf.is_cldf(source):
         with cldf.opened(source, "word list") as dataset:
             return _from_cldf(dataset), False
     if source.suffix == ".txt" and re.search(r"^\S+\{.*\}", text := read_text(source), re.MULTILINE):
         return _from_asjp(text), True
-    table = read_table(source, CONCEPT)
-    if any(table.column(names) is not None for role, names in REQUIRED.items() if role != "concept"):
-        return _from_long(
-            read_table(source, REQUIRED) if None in map(table.column, REQUIRED.values()) else table
-        ), False
-    return _from_wide(table), False
+    try:
+        table = read_table(source, REQUIRED)
+    except InputError:
+        table = read_table(source, corners=CONCEPT["concept"])
+        keys = list(map(header_key, table.header))
+        if set(keys) & set(map(header_key, REQUIRED["language"])) or set(keys[1:]) & set(REQUIRED["form"]):
+            raise
+        return _from_wide(table, notes), False
+    if table.column(OPTIONAL["sets"]) is None and (unused := [cell for cell in table.header if "cog" in cell.lower()]):
+        notes.append(f"{source.name}: {unused[0]} is not read as cognate sets. Call it COGID if it holds them.")
+    return _from_long(table), False
 
 
 def _from_long(table: Table) -> list[Entry]:
+    exported = table.column(["model_cogid"]) is not None
     used = [table.column(REQUIRED[role]) for role in ("language", "concept")]
-    own = [(place, name) for place, name in enumerate(table.header) if name and place not in used]
-    return [
-        Entry(f"row {number}", **record | {"id": record["id"] or str(number)}, cells={n: cells[i] for i, n in own})
-        for (number, record), (_, cells) in zip(table.records(REQUIRED | OPTIONAL), table.rows, strict=True)
-    ]
+    ours = (*EXPORTED, *EXPORTED_NOTES) if exported else ()
+    own = [(place, name) for place, name in enumerate(table.header) if name and place not in used and name not in ours]
+    extra = {"row": ("id",), "model": ("model_cogid",), "others": ("other_cogids",)}
+    records = table.records(REQUIRED | OPTIONAL | extra)
+    corrected = {record["concept"] for _, record in records if record["model"] not in ("", record["sets"])}
+    entries = []
+    for (number, record), (_, cells) in zip(records, table.rows, strict=True):
+        row, model, others, ipa = (record.pop(role) for role in (*extra, "ipa"))
+        record["id"] = record["id"] or (f"added-{row}" if exported else str(number))
+        record["form"], record["sets"] = ipa or record["form"], f"{record['sets']} {others}".strip()
+        guessed = bool(model) and record["concept"] not in corrected
+        entries.append(Entry(f"row {number}", **record, cells={name: cells[i] for i, name in own}, guessed=guessed))
+    return entries
 
 
-def _from_wide(table: Table) -> list[Entry]:
+def _from_wide(table: Table, notes: list[str]) -> list[Entry]:
     """A cognate column belongs to the language that it names, else to the one on its left."""
-    concept, keys = table.column(CONCEPT["concept"]) or 0, [header_key(cell) for cell in table.header]
-    about = [place for place, key in enumerate(keys) if re.fullmatch(ABOUT_THE_CONCEPT, key) and place != concept]
-    # Each cognate column, with the rest of its header.
-    marks = {place: re.sub(COGNATE_WORD, "", key) for place, key in enumerate(keys) if re.search(COGNATE_WORD, key)}
-    marks = {place: rest for place, rest in marks.items() if rest in keys or not rest.strip("0123456789")}
-    languages = [place for place in range(len(keys)) if place not in (concept, *about, *marks)]
+    keys = [header_key(cell) for cell in table.header]
+    if (concept := table.column(CONCEPT["concept"])) is None:
+        concept = int(len(keys) > 1 and all(cells[0].isdecimal() for _, cells in table.rows))
+
+    def named(place: int, words: str) -> int | None:
+        """The column whose header this one adds those words to."""
+        fits = (n for n, key in enumerate(keys) if key and re.fullmatch(f"{key}({words})|({words}){key}", keys[place]))
+        return next((number for number in fits if not re.fullmatch(COGNATE_WORDS, keys[number])), None)
+
+    rest = [place for place in range(len(keys)) if place != concept]
+    owners = {place: named(place, COGNATE_WORDS) for place in rest}
+    owners |= {place: place - 1 for place in rest if re.fullmatch(COGNATE_WORDS, keys[place])}
+    about = [n for n in rest if re.fullmatch(ABOUT_THE_CONCEPT, keys[n]) or named(n, REMARK_WORDS) is not None]
+    languages = [place for place in rest if place not in about and owners[place] is None]
     if repeated := [table.header[place] for place in languages if keys.count(keys[place]) > 1]:
         raise InputError(f"{table.source}: the column {repeated[0]!r} appears twice")
     sets: dict[int, int] = {}
-    for place, rest in marks.items():
-        named = [own for own in languages if keys[own] == rest]
-        if not (owners := named or [own for own in languages if own == place - 1]) or owners[0] in sets:
+    for place, owner in owners.items():
+        if owner is not None and (owner not in languages or sets.setdefault(owner, place) != place):
             raise InputError(f"{table.source}: the column {table.header[place]!r} should name or follow its language")
-        sets[owners[0]] = place
     if len(languages) < 2:
-        raise InputError(f"{table.source}: needs the columns language and form, or a column for each language")
+        raise InputError(f"{table.source}: needs the columns language, concept and form, or a column for each language")
+    names = ", ".join(table.header[place] for place in languages)
+    notes.append(f"{table.source.name}: read with the concepts in column {concept + 1}, and the languages {names}.")
     return [
         Entry(
             f"row {number} ({table.header[place]})",

@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -17,12 +16,24 @@ from phyloglot.storage import Location
 
 Measure = Literal["share", "jaccard", "correlation"]
 Orientation = Literal["rows", "columns"]
+NEXUS_SUFFIXES = (".nex", ".nexus", ".nxs")
 FEWEST_SETS = 10  # of a NEXUS file, for them to be its concepts and not its feature groups
 SAME_STATE = {
     **dict.fromkeys(("+", "yes", "true", "1.0", "1,0"), "1"),
     **dict.fromkeys(("-", "−", "–", "—", "no", "false", "0.0", "0,0"), "0"),
 }
-LANGUAGE_HEADERS = ("language", "languages", "languagename", "doculect", "variety", "dialect", "taxon", "languageid")
+LANGUAGE_HEADERS = (
+    "language",
+    "languages",
+    "languagename",
+    "doculect",
+    "variety",
+    "dialect",
+    "taxon",
+    "taxa",
+    "lang",
+    "languageid",
+)
 FEATURE_HEADERS = ("feature", "features", "featureid", "parameter", "character")
 # Counted as features, these would bring the known classification or the map into the tree.
 DESCRIPTIONS = {
@@ -50,7 +61,7 @@ def read_features(
     """Reads a spreadsheet, a CLDF StructureDataset or a NEXUS matrix."""
     if cldf.is_cldf(source):
         table = _from_cldf(source)
-    elif source.suffix in (".nex", ".nexus", ".nxs"):
+    elif source.suffix in NEXUS_SUFFIXES:
         table = _from_nexus(source)
     else:
         table = _from_sheet(source, known_languages, languages_in)
@@ -70,11 +81,12 @@ def _from_nexus(source: Location) -> FeatureTable:
     symbols = np.union1d(np.flatnonzero(np.bincount(letters.ravel())), [ord("0")])
     states = np.where(letters == ord("?"), -1, np.searchsorted(symbols[symbols != ord("?")], letters)).astype(np.int32)
     notes = [f"{source.name}: {several} cells with several states are read as missing."] * bool(several)
-    units = None
-    if len(sets) >= FEWEST_SETS and sorted(chain(*sets.values())) == list(range(states.shape[1])):
-        units = np.repeat(np.arange(len(sets)), list(map(len, sets.values())))[np.argsort(list(chain(*sets.values())))]
-        sets = {}
-    return FeatureTable(list(rows), [str(n + 1) for n in range(states.shape[1])], states, notes, {}, sets, units)
+    # The smallest set that has a column is its unit, and a column in none is its own.
+    units = np.arange(states.shape[1]) + len(sets)
+    for number, columns in enumerate(sorted(sets.values(), key=len, reverse=True)):
+        units[columns] = number
+    concepts = units if len(set(units[units < len(sets)])) >= FEWEST_SETS else None
+    return FeatureTable(list(rows), [str(n + 1) for n in range(states.shape[1])], states, notes, {}, sets, concepts)
 
 
 def _from_cldf(source: Location) -> FeatureTable:
@@ -127,18 +139,29 @@ def _from_sheet(source: Location, known_languages: Collection[str], languages_in
     known = set(map(name_key, known_languages))
     in_header, in_rows = (len(known & set(map(name_key, names))) for names in (features, languages))
     shown = in_header != in_rows or keys[first] in (*LANGUAGE_HEADERS, *FEATURE_HEADERS)
-    if not (languages_in or shown) and _name_like(features) > 0.8 > _name_like(languages) + 0.3:
+    if (
+        not (languages_in or shown)
+        and _name_like(features) > 0.8
+        and (_name_like(languages) < 0.5 or len(languages) > len(features))
+    ):
         raise InputError(
-            f"{source}: its columns, such as {features[0]!r}, look more like languages than its rows do. "
+            f"{source}: its columns, such as {features[0]!r}, may be the languages. "
             "Set languages_in (--languages-in) to rows or columns."
         )
+    places = [place for place, key in enumerate(keys) if key in ("glottocode", "iso", "isocode", "iso6393")]
+    codes = {cells[first]: [cells[place] for place in places] for _, cells in rows}
     if languages_in == "columns" or (not languages_in and (in_header > in_rows or keys[first] in FEATURE_HEADERS)):
-        languages, features, written = features, languages, written.T
+        languages, features, written, codes = features, languages, written.T, {}
     states, worded = _states(source, written, languages, features)
     skipped = [table.header[place] for place in ignored if place != first] + ["totals"] * (len(rows) < len(table.rows))
     notes = {"not read as features": skipped, "read as features whose states are words": worded}
+    notes["its rows are taken for the languages, such as"] = [] if shown or languages_in else languages[:3]
     return FeatureTable(
-        languages, features, states, [f"{source.name}: {what}: {', '.join(own)}." for what, own in notes.items() if own]
+        languages,
+        features,
+        states,
+        [f"{source.name}: {what}: {', '.join(own)}." for what, own in notes.items() if own],
+        codes,
     )
 
 
@@ -147,14 +170,27 @@ def _states(
 ) -> tuple[np.ndarray, list[str]]:
     """The state numbers, and the features that stand out from a table of numbers by having words."""
     spellings = set(written.flat)
-    if "0" in spellings and "+" not in spellings and (dashes := spellings & set("-−–—")):
-        raise InputError(f"{source}: has both 0 and {min(dashes)}, which may mean absent or unknown. Write 0 or ?.")
+    if (dashes := spellings & set("-−–—")) and (
+        others := spellings & {"0", "no", "false"} or ("+" not in spellings and spellings & {"2"})
+    ):
+        raise InputError(
+            f"{source}: has both {min(others)} and {min(dashes)}, which may mean absent or unknown. Write 0 or ?."
+        )
+    if fractions := [text for text in spellings if re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", text)]:
+        raise InputError(
+            f"{source}: has the number {min(fractions)}, but states are categories. Give each a name or a whole number."
+        )
     state_of = {text: _state(text) for text in spellings}
     worded = []
     for feature, column in zip(features, written.T, strict=True):
         coded = [state_of[text] or "" for text in column]
         words = [row for row, state in enumerate(coded) if state and not state.isdecimal()]
-        if words and 2 * len(words) <= sum(map(bool, coded)):
+        # Beside yes and no, another word is a further state.
+        if (
+            words
+            and not any(map(str.isalpha, set(column) & SAME_STATE.keys()))
+            and 2 * len(words) <= sum(map(bool, coded))
+        ):
             raise InputError(
                 f"{source}: {languages[words[0]]} has {column[words[0]]!r} for {feature}, unlike the other "
                 "languages' values. Write one of theirs, or ? if it is unknown."

@@ -61,13 +61,14 @@ def read_matrix(source: Location) -> tuple[dict[str, str], dict[str, list[int]],
     text = data.decode(json.detect_encoding(data), "replace")  # comments are in any encoding
     text = re.sub(rf"({QUOTED})|\[[^\]]*\]", lambda found: found[1] or "", text[max(text.upper().find("#NEXUS"), 0) :])
     block = re.search(
-        r"begin\s+(?:data|characters)\s*;(.*?)\bmatrix\b(.*?)(?:;|^\s*end\b|\Z)", text, re.I | re.S | re.M
+        r"begin\s+(?:data|characters)\s*(;.*?;)\s*matrix\b(.*?)(?:;|^\s*end\b|\Z)", text, re.I | re.S | re.M
     )
     if not block or not (size := re.search(r"nchar\s*=\s*(\d+)", block[1], re.I)):
         raise InputError(f"{source}: has no DATA or CHARACTERS block with NCHAR and a MATRIX")
-    if re.search(r"\b(transpose|nolabels|tokens|continuous)\b(?!\s*=\s*no)", block[1], re.I):
+    layout = "".join(re.findall(r";\s*format\b([^;]*)", block[1], re.I))
+    if re.search(r"\b(transpose|nolabels|tokens|continuous)\b(?!\s*=\s*no)", layout, re.I):
         raise InputError(f"{source}: only a matrix with a language in each row and one symbol for each state is read")
-    width, interleaved = int(size[1]), re.search(r"interleave(?!\s*=\s*no)", block[1], re.I)
+    width, interleaved = int(size[1]), re.search(r"interleave(?!\s*=\s*no)", layout, re.I)
     rows: dict[str, str] = {}
     name, several = "", 0
     for line in filter(None, map(str.strip, block[2].splitlines())):
@@ -83,7 +84,7 @@ def read_matrix(source: Location) -> tuple[dict[str, str], dict[str, list[int]],
     if (taxa := re.search(r"ntax\s*=\s*(\d+)", text, re.I)) and int(taxa[1]) != len(rows):
         raise InputError(f"{source}: has {len(rows)} languages, but NTAX is {taxa[1]}")
     marks = {
-        kind.lower(): mark for kind, mark in re.findall(r"(missing|gap|matchchar)\s*=\s*['\"]?([^\s;])", block[1], re.I)
+        kind.lower(): mark for kind, mark in re.findall(r"(missing|gap|matchchar)\s*=\s*['\"]?([^\s;])", layout, re.I)
     }
     if same := marks.pop("matchchar", None):
         first = next(iter(rows.values()))

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Literal
 
 Transcription = Literal["ipa", "asjp"]
@@ -72,9 +72,13 @@ class Spelling:
 
     def __init__(self, forms: Iterable[str], transcription: Transcription, profile: Mapping[str, str] | None) -> None:
         self._asjp = transcription == "asjp" and not profile
-        self._profile = {_plain(letters): sounds for letters, sounds in (profile or {}).items()}
-        self._graphemes = "|".join(map(re.escape, sorted(self._profile, key=len, reverse=True))) + "|."
-        text = " ".join(map(_plain, forms))
+        # Capitals are other letters only where the profile has both.
+        cased = len(set(map(_plain, profile or ()))) < len(profile or ())
+        self._letters = partial(unicodedata.normalize, "NFD") if cased else _plain
+        self._profile = {self._letters(letters): sounds for letters, sounds in (profile or {}).items()}
+        self._graphemes = f"({'|'.join(map(re.escape, sorted(self._profile, key=len, reverse=True)))})"
+        text = ",".join(map(_plain, forms)).replace(" ", "")
+        self._practical = re.sub(_APOSTROPHE, "", text).isascii()
         glide = len(re.findall(f"y{_VOWEL}|{_VOWEL}y", text)) > text.count("y") / 2
         # Only ever after a voiceless stop or affricate, an apostrophe marks an ejective.
         ejective = not re.search(f"(?<![ptkqcsʃʦʧɬ\u030c]){_APOSTROPHE}", text)
@@ -85,7 +89,7 @@ class Spelling:
             ("j", "j(?!\u030c)", "dʒ" if glide and text.count("y") > text.count("j") and "ʒ" not in text else "j"),
             ("y", f"(?<={_VOWEL})y|y(?={_VOWEL})", "j" if glide else "y"),
         ]
-        self._rules = [] if self._asjp or profile else [rule for rule in rules if re.search(rule[1], text)]
+        self._rules = [] if self._asjp else [rule for rule in rules if re.search(rule[1], text)]
 
     def __str__(self) -> str:
         if self._profile:
@@ -93,15 +97,22 @@ class Spelling:
         return "with " * bool(self._rules) + ", ".join(f"{letters} as {sound}" for letters, _, sound in self._rules)
 
     def segments(self, form: str, unknown: Counter[str]) -> Segments:
-        """Without affix marks and spaces. Letters that a profile lacks are counted in `unknown`."""
+        """Without affix marks and spaces. Letters that a profile lacks are read as they would be without it."""
         if self._asjp:
             return tuple(re.findall(r"""\w{3}\$|\w{2}~|[\w!'][*"]?""", form))
-        text = _plain(form)
-        if self._profile:
-            parts = re.findall(self._graphemes, f"^{text}$")
-            unknown.update(part for part in parts if part not in self._profile and part.isalpha())
-            return given_segments(" ".join(self._profile.get(part, part * part.isalpha()) for part in parts))
-        text = re.sub(r"[-<>=()\[\]]", "", text)
+        unknown.update(re.findall(r"(?<=\w)\?(?=\w)", form))
+        parts = re.split(self._graphemes, f"^{self._letters(form)}$") if self._profile else [form]
+        read = (_split(self._profile[part]) if odd % 2 else self._by_rules(part) for odd, part in enumerate(parts))
+        return tuple(segment for own in read for segment in own)
+
+    def given(self, text: str) -> Segments:
+        """Segments that the list gives. They are IPA, but for `ng` and `'`, unless the language has no IPA letter."""
+        sounds = {letters: sound for letters, _, sound in self._rules if self._practical or letters in ("ng", "'")}
+        sounds |= {"ng": "ŋ"} if "ng" in sounds else {}
+        return tuple(sounds.get(re.sub(f"^{_APOSTROPHE}$", "'", segment), segment) for segment in _split(text))
+
+    def _by_rules(self, form: str) -> Segments:
+        text = re.sub(r"[-<>=()\[\]]", "", _plain(form))
         for _, pattern, sound in self._rules:
             text = re.sub(pattern, sound, text)
         return tuple(unicodedata.normalize("NFC", segment) for segment in _SEGMENT.findall(text))
@@ -115,7 +126,7 @@ class Spelling:
         return tuple(classes for classes, _ in found)
 
 
-def given_segments(text: str) -> Segments:
+def _split(text: str) -> Segments:
     """In `a/b`, the source has a and the sound is b."""
     segments = (segment.rpartition("/")[2] for segment in unicodedata.normalize("NFC", text).split())
     return tuple(segment for segment in segments if segment not in ("", "NULL", "-", "∅"))

@@ -5,16 +5,19 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import PurePosixPath
+from typing import Any
 
 from rapidfuzz import process
 
 from phyloglot.errors import InputError
 from phyloglot.formats.entries import Entry, read_entries
 from phyloglot.formats.languages import name_key
-from phyloglot.formats.sounds import Segments, Spelling, Transcription, given_segments, guess_transcription
+from phyloglot.formats.sounds import Segments, Spelling, Transcription, guess_transcription
 from phyloglot.formats.tables import NO_VALUE, first_column, read_table
 from phyloglot.storage import Location
 
+NO_LOAN = rf"f(alse)?|no?|0(\.0)?|-|native|inherited|not .*|.*(no|little) evidence.*|{NO_VALUE}"
+BRACKETS = r"\((?:[^()]|\([^()]*\))*\)|\[[^\]]*\]|\{[^}]*\}"
 PROFILE = {"letters": ("grapheme",), "sounds": ("ipa", "mapping", "clts")}
 
 
@@ -30,6 +33,7 @@ class Word:
     classes: tuple[str, ...] = ()  # of each segment
     loan: bool = False
     cells: dict[str, str] = field(default_factory=dict, compare=False)  # the user's own columns
+    guessed: bool = False  # its sets are a model's, read back unchecked
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,22 @@ class WordList:
     def languages(self) -> list[str]:
         return sorted({word.language for word in self.words})
 
+    @property
+    def coverage(self) -> list[dict[str, Any]]:
+        by_language = defaultdict(list)
+        for word in self.words:
+            by_language[word.language].append(word)
+        return [
+            {
+                "language": language,
+                "words": len(words),
+                "concepts": len({word.concept for word in words}),
+                "coded": sum(bool(word.sets) and not word.guessed for word in words) / len(words),
+                "letters": self.readings.get(language, ""),
+            }
+            for language, words in sorted(by_language.items())
+        ]
+
     def by_concept(self) -> dict[str, list[Word]]:
         """Concepts and words in an order that does not depend on the file's."""
         concepts: dict[str, list[Word]] = defaultdict(list)
@@ -52,27 +72,34 @@ class WordList:
         return dict(concepts)
 
     def renamed(self, names: dict[str, str]) -> "WordList":
-        return replace(self, words=[replace(word, language=names[word.language]) for word in self.words])
+        words = [replace(word, language=names[word.language]) for word in self.words]
+        return replace(self, words=words, readings={names.get(own, own): how for own, how in self.readings.items()})
 
     def coded_only_in(self, concepts: set[str]) -> "WordList":
         return replace(
             self, words=[word if word.concept in concepts else replace(word, sets=()) for word in self.words]
         )
 
+    def without_guesses(self) -> "WordList":
+        """For learning and scoring, where a model's own sets must not pass for judgements."""
+        return replace(self, words=[replace(word, sets=()) if word.guessed else word for word in self.words])
+
     def without_loans(self) -> "WordList":
-        return replace(self, words=[word for word in self.words if not word.loan])
+        if not (words := [word for word in self.words if not word.loan]):
+            raise InputError("Every word is marked as a loan.")
+        return replace(self, words=words)
 
 
 def read_wordlist(source: Location, transcription: Transcription | Location | None = None) -> WordList:
     """`transcription` may be a folder of orthography profiles."""
-    entries, is_asjp = read_entries(source)
+    notes: list[str] = []
+    entries, is_asjp = read_entries(source, notes)
     names: dict[tuple[str, str], str] = {}
     for role, name in {(role, getattr(e, role)): None for e in entries for role in ("language", "concept")}:
         names[role, name] = names.setdefault((role.upper(), name_key(name)), name)
     by_language = defaultdict(list)
     for entry in entries:
         by_language[names["language", entry.language]].append(entry)
-    notes: list[str] = []
     profiles = _read_profiles(transcription, list(by_language)) if isinstance(transcription, Location) else {}
     stated = transcription if isinstance(transcription, str) else "asjp" if is_asjp else None
     alphabet: Transcription = stated or guess_transcription(entry.segments or entry.form for entry in entries)
@@ -80,7 +107,9 @@ def read_wordlist(source: Location, transcription: Transcription | Location | No
         notes.append(f"{source.name}: read as ASJP, by its symbols. If it is not, set the transcription to ipa.")
     spellings = {
         language: Spelling(
-            [form for e in own if not e.segments for form in _synonyms(e.form)], alphabet, profiles.get(language)
+            [form for e in own for form in ([e.segments] if e.segments else _synonyms(e.form))],
+            alphabet,
+            profiles.get(language),
         )
         for language, own in by_language.items()
     }
@@ -106,6 +135,8 @@ def read_wordlist(source: Location, transcription: Transcription | Location | No
     labels = Counter(label for word in words.values() for label in word.sets)
     if (odd := [label for label in labels if not label.isdecimal()]) and len(odd) < 0.1 * len(labels):
         notes.append(f"{source.name}: read as cognate sets, though the others are numbers: {', '.join(odd)}.")
+    if guesses := sum(word.guessed for word in words.values()):
+        notes.append(f"{source.name}: {guesses} words are in a model's sets, in concepts that nobody has corrected.")
     if skipped:
         notes.append(f"{source.name}: left out for want of a language, concept or readable form: {', '.join(skipped)}.")
     if unknown:
@@ -118,24 +149,34 @@ def read_wordlist(source: Location, transcription: Transcription | Location | No
 def _words(entry: Entry, language: str, concept: str, spelling: Spelling, unknown: Counter[str]) -> list[Word]:
     """One for each synonym that has a sound."""
     forms = [entry.form or entry.segments] if entry.segments else _synonyms(entry.form)
-    if len(stems := _synonyms(entry.stem) if re.search(r"\w", entry.stem) else []) == len(forms):
-        segmented = [
-            given_segments(stem) if entry.segments and " " in stem else spelling.segments(stem, unknown)
-            for stem in stems
-        ]
+    stems = _synonyms(entry.stem) if re.search(r"\w", entry.stem) and entry.stem != "NA" else []
+    if len(stems) == len(forms):
+        segmented = [spelling.given(s) if entry.segments and " " in s else spelling.segments(s, unknown) for s in stems]
     else:
         segmented = (
-            [given_segments(entry.segments)] if entry.segments else [spelling.segments(f, unknown) for f in forms]
+            [spelling.given(entry.segments)] if entry.segments else [spelling.segments(f, unknown) for f in forms]
         )
-    sets, cells = (
-        [_cognate_sets(entry.sets)] * len(forms),
-        entry.sets.split(";") if ";" in entry.form else entry.sets.split("/"),
+    cell = entry.sets.removeprefix(f"{entry.concept}-")  # as in `cognates.csv`
+    # Synonyms beside as many sets have one each.
+    each = next(
+        (own for own in (re.split(marks, cell) for marks in ("[;/]", "[,;/]")) if len(own) == len(forms) > 1), None
     )
-    if "/" in entry.form or ";" in entry.form:
-        sets = list(map(_cognate_sets, cells)) if len(cells) == len(forms) else sets  # `a / b` beside `1 / 2`
-    loan = bool(re.match(r"-\d", entry.sets)) or not re.fullmatch(f"false|no?|0|-|{NO_VALUE}", entry.loan.casefold())
+    sets = list(map(_cognate_sets, each or [cell] * len(forms)))
+    loan = bool(re.match(r"-\d", cell) or (entry.loan and not re.fullmatch(NO_LOAN, entry.loan.casefold())))
     words = {
-        form: Word(entry.id, language, concept, form, "".join(classes), own, segments, classes, loan, entry.cells)
+        form: Word(
+            entry.id,
+            language,
+            concept,
+            form,
+            "".join(classes),
+            own,
+            segments,
+            classes,
+            loan,
+            entry.cells,
+            entry.guessed,
+        )
         for form, segments, own in zip(forms, segmented, sets, strict=True)
         for classes in [spelling.classes(segments, unknown)]
     }
@@ -180,15 +221,17 @@ def _synonyms(cell: str) -> list[str]:
     """`lima, rima (hand)` is two forms. A bracket inside a word holds an optional sound, and stays."""
     if cell.casefold() == "n/a" or re.fullmatch(r"#[A-Z/0]+[!?]?", cell):
         return []
-    uncommented = re.sub(r"\s+(\([^)]*\)|\[[^\]]*\]|\{[^}]*\})(?=$|[\s,;/])", "", cell)
-    return [form.strip() for form in re.split(r"[,;/]|\s~\s", uncommented)]
+    # A whole cell in square brackets is a phonetic form.
+    cell = cell[1:-1] if re.fullmatch(r"\[[^\]]*\]", cell) else cell
+    uncommented = re.sub(rf"(?<![^\s,;/])(?:{BRACKETS})(?=$|[\s,;/.])", "", cell)
+    return [form.strip() for form in re.split(r"(?:[,;/]|\s~\s)(?![^(]*\))", uncommented)]
 
 
 def _cognate_sets(cell: str) -> tuple[str, ...]:
     """Reads `1, 42` and `some:A/L`. A doubtful `3?` is no judgement; LingPy writes 0 for none and -3 for a loan."""
     if re.fullmatch(NO_VALUE, cell.casefold()):
         return ()
-    plain = re.sub(r"\(.*?\)|\[.*?\]", "", cell.rpartition(":")[2]).strip()
+    plain = re.sub(BRACKETS, lambda found: "?" * ("?" in found[0]), cell.rpartition(":")[2]).strip()
     parts = plain.split() if re.fullmatch(r"[\d\s]+", plain) else re.split("[,;/]", plain)
-    labels = (part.strip().lstrip("-–—").removesuffix(".0") for part in parts)
+    labels = (re.sub(r"^[-–—]*(0+(?=\d+$))?|\.0$", "", part.strip()) for part in parts)
     return tuple(sorted({label for label in labels if label not in ("", "0") and "?" not in label}))

@@ -10,14 +10,16 @@ from phyloglot.analysis.evidence import Distances, Evidence, Features, Given, Le
 from phyloglot.analysis.trees import FEWEST_LANGUAGES, splits_between
 from phyloglot.errors import InputError
 from phyloglot.formats import cldf, entries
-from phyloglot.formats.features import read_features, read_groups
+from phyloglot.formats.features import NEXUS_SUFFIXES, read_features, read_groups
 from phyloglot.formats.languages import Roster, name_key
 from phyloglot.formats.models import SHIPPED
 from phyloglot.formats.study import FeatureSource, SpeechSettings, validated
-from phyloglot.formats.tables import read_table
+from phyloglot.formats.tables import Table, read_table
 from phyloglot.formats.trees import NEWICK_SUFFIXES, Tree, read_tree
 from phyloglot.formats.wordlists import read_wordlist
 from phyloglot.storage import Location, StrPath
+
+MOST_STATES = 8
 
 
 @dataclass(frozen=True)
@@ -34,14 +36,14 @@ def read_evidence(path: StrPath, roster: Roster, options: dict[str, Any]) -> Sid
         side = Side(_speech(source, roster))
     elif (source / "wordlist.tsv").is_file() and (source / "matrix.nex").is_file():
         side = Side(_lexicon(source / "cldf", roster))
-    elif (source / "distances.csv").is_file() or source.name == "distances.csv":
-        side = Side(_distances(source if source.is_file() else source / "distances.csv", roster))
+    elif (source / "distances.csv").is_file():
+        side = Side(_distances(read_table(source / "distances.csv", corners=["language"]), roster))
     elif source.suffix in NEWICK_SUFFIXES:
         tree = read_tree(source)
-        tree = tree.renamed(roster.match(source, sorted(tree.languages)))
-        apart = Distances(names := sorted(tree.languages), splits_between(tree, names))
-        side = Side(Given(apart, f"the {len(tree.splits())} splits of a tree"), tree=tree)
-    elif _is_wordlist(source):
+        side = tree_side(tree.renamed(roster.match(source, sorted(tree.languages))))
+    elif (table := _sheet(source)) and [cells[0] for _, cells in table.rows] == table.header[1:]:
+        side = Side(_distances(table, roster))
+    elif not options.get("languages_in") and _is_wordlist(source, table):
         side = Side(_lexicon(source, roster))
     else:
         return Side(*read_feature_source(validated(FeatureSource, {"table": source} | options), roster))
@@ -49,6 +51,11 @@ def read_evidence(path: StrPath, roster: Roster, options: dict[str, Any]) -> Sid
         raise InputError(f"{source}: is not a feature table, so it has no groups")
     _require_enough(source, side.evidence.languages)
     return side
+
+
+def tree_side(tree: Tree) -> Side:
+    apart = Distances(names := sorted(tree.languages), splits_between(tree, names))
+    return Side(Given(apart, f"the {len(tree.splits())} splits of a tree"), tree=tree)
 
 
 def _require_enough(source: Location, languages: list[str]) -> None:
@@ -92,13 +99,23 @@ def read_reference(source: Location, roster: Roster, studied: set[str]) -> Tree:
     return tree.renamed(kept)
 
 
-def _is_wordlist(source: Location) -> bool:
+def _sheet(source: Location) -> Table | None:
+    if not cldf.is_cldf(source) and source.suffix not in NEXUS_SUFFIXES:
+        with suppress(InputError):
+            return read_table(source, corners=["language", *entries.CONCEPT["concept"]])
+    return None
+
+
+def _is_wordlist(source: Location, table: Table | None) -> bool:
+    """A feature table may have a column of meanings too, but few different words in its cells."""
     if cldf.is_cldf(source):
         with cldf.opened(source, "dataset") as dataset:
             return dataset.has("FormTable")
-    with suppress(InputError):
-        return source.suffix not in (".nex", ".nexus") and bool(read_table(source, entries.CONCEPT))
-    return False
+    if not table or table.column(entries.CONCEPT["concept"]) is None:
+        return False
+    forms = [table.column(entries.REQUIRED["form"])] if table.column(entries.REQUIRED["language"]) is not None else []
+    cells = {own[place] for _, own in table.rows for place in filter(None, forms or range(2, len(table.header)))}
+    return sum(any(map(str.isalpha, cell)) for cell in cells) > MOST_STATES
 
 
 def _lexicon(source: Location, roster: Roster) -> Lexicon:
@@ -125,16 +142,15 @@ def _speech(folder: Location, roster: Roster) -> Evidence:
     vectors = safetensors.load((folder / "windows.safetensors").read())["vectors"]
     if len(rows) != len(vectors):
         raise InputError(f"{folder}: has {len(vectors)} vectors, but {len(rows)} rows in windows.csv")
+    stored = folder / "settings.json"
+    settings = validated(SpeechSettings, stored.read_json() if stored.is_file() else {})
     names = roster.match(folder, [row["language"] for row in rows], merge=True)
     clips = [Clip(r["recording"], r["recording"], int(r["start"]), names[r["language"]], r["speaker"]) for r in rows]
-    return SpeechVectors(
-        clips, vectors, np.array([r["correct"].lower() == "true" for r in rows]), SpeechSettings()
-    ).evidence
+    return SpeechVectors(clips, vectors, np.array([r["correct"].lower() == "true" for r in rows]), settings).evidence
 
 
-def _distances(source: Location, roster: Roster) -> Given:
-    table = read_table(source, corners=["language"])
-    names = [cells[0] for _, cells in table.rows]
+def _distances(table: Table, roster: Roster) -> Given:
+    source, names = table.source, [cells[0] for _, cells in table.rows]
     try:
         matrix = np.array([cells[1:] for _, cells in table.rows], float)
     except ValueError as error:

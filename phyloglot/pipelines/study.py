@@ -122,7 +122,7 @@ def _speech(session: Session, corpus: Corpus, findings: Findings) -> Speech:
 def _lexicon(session: Session, wordlist: WordList, findings: Findings) -> Lexicon:
     from phyloglot.pipelines.cognates.detection import detect
 
-    settings, lists = findings.study.cognates, [list(wordlist.by_concept().values())]
+    settings, lists = findings.study.cognates, [list(wordlist.without_guesses().by_concept().values())]
     model = settings.model or SHIPPED
     if not settings.model and (lack := cognates.lack_of_judgements(lists)):
         findings.notes.append(f"The cognate sets are the shipped model's: {lack}.")
@@ -162,7 +162,13 @@ def _trees(session: Session, evidence: dict[str, Evidence], inputs: Inputs, find
             session.say(findings.notes[-1])
         # Drawing is the slowest part of a rerun.
         styles, folder = findings.styles, re.sub(r"[^\w -]+ ?", "-", name)
-        made = one.key, analysis.trees[name].to_json(), findings.rooted[name].newick(), vars(styles)
+        made = (
+            one.key,
+            getattr(one, "characters", None),
+            analysis.trees[name].to_json(),
+            findings.rooted[name].newick(),
+            vars(styles),
+        )
         if not (work := Work.keyed(out.work, "tree-files", 1, *made)).done:
             for file, content in tree_files(analysis.trees[name], one, findings.rooted[name], styles).items():
                 (work / file).write(content)

@@ -6,7 +6,7 @@ from typing import Any
 
 from phyloglot.analysis.bootstrap import count_groups
 from phyloglot.analysis.correlations import FEWEST_LANGUAGES
-from phyloglot.analysis.evidence import Evidence, great_circles
+from phyloglot.analysis.evidence import great_circles
 from phyloglot.analysis.phylogeny import Phylogeny
 from phyloglot.analysis.trees import against_reference, rooted, tree_distances
 from phyloglot.errors import InputError
@@ -14,7 +14,7 @@ from phyloglot.formats.features import Measure, Orientation
 from phyloglot.formats.languages import Roster, read_languages
 from phyloglot.formats.study import AnalysisSettings, validated
 from phyloglot.formats.tables import rows_csv
-from phyloglot.pipelines.evidence import chosen_group, read_evidence, read_reference
+from phyloglot.pipelines.evidence import chosen_group, read_evidence, read_reference, tree_side
 from phyloglot.pipelines.phylogeny import Row, analyse, in_process, planned
 from phyloglot.pipelines.tree_files import tree_files
 from phyloglot.report.figures import draw_correlations, saved, without_font
@@ -81,7 +81,7 @@ def tree(
     evidence = chosen_group(side, group) if group else side.evidence
     if side.tree:
         raise InputError(f"{table}: is a tree already")
-    _say(roster.notes + without_font(evidence.languages))
+    _say([*roster.notes, *without_font(evidence.languages), f"{len(evidence.languages)} languages, {evidence.basis}."])
     plan = planned(evidence, settings)
     phylogeny = Phylogeny.of(evidence, plan, in_process([(count_groups, evidence, block, seed) for block in plan]))
     with_root = rooted(phylogeny.tree, roster.known(settings.outgroup))
@@ -110,17 +110,21 @@ def compare(
     chosen, roster = validated(AnalysisSettings, settings | {"multiscale": False}), _roster(languages)
     options = {"distance": distance, "languages_in": languages_in}
     sides = {"a": read_evidence(a, roster, options), "b": read_evidence(b, roster, options | {"groups": groups})}
-    evidence: dict[str, Evidence] = {name: side.evidence for name, side in sides.items()}
-    first, second = (set(own.languages) for own in evidence.values())
+    first, second = (set(side.evidence.languages) for side in sides.values())
     roster.notes += [
         f"Only {n} has {', '.join(sorted(own))}." for n, own in ((a, first - second), (b, second - first)) if own
     ]
-    if len(first & second) < 2:
-        raise InputError("\n".join([f"{a} and {b} share {len(first & second)} languages.", *roster.notes]))
+    if len(first & second) < 3:
+        raise InputError(
+            "\n".join([f"{a} and {b} share {len(first & second)} languages, and a comparison needs 3.", *roster.notes])
+        )
+    shared = {language: language for language in first & second}
+    # A tree's distances must not count the splits that only other languages make.
+    evidence = {n: (tree_side(side.tree.renamed(shared)) if side.tree else side).evidence for n, side in sides.items()}
     known = read_reference(Location.of(reference), roster, first | second) if reference else None
     _say(roster.notes)
     out, places = Output(output, "compare"), great_circles(roster.places(first | second))
-    grouped = {("a", name): own for name, own in sides["b"].groups.items() if groups}
+    grouped = {("a", f"b: {name}"): own for name, own in sides["b"].groups.items() if groups}
     analysis = analyse(in_process, out.work, evidence, grouped, places, chosen, seed)
     trees = {name: side.tree or analysis.trees[name].tree for name, side in sides.items()}
     scores = analysis.pairs[0] | tree_distances(trees["a"], trees["b"]) | {"a": str(a), "b": str(b)}

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from phyloglot.analysis.evidence import Counted, Evidence
+from phyloglot.analysis.evidence import Counted, Evidence, Given
 from phyloglot.analysis.phylogeny import Phylogeny
 from phyloglot.formats import nexus
 from phyloglot.formats.tables import to_csv
@@ -21,22 +21,21 @@ def tree_files(phylogeny: Phylogeny, evidence: Evidence, rooted: Tree, styles: S
         if (own := split_of(c, tree.languages))
     )
     files: dict[str, bytes | str] = {
-        "nj.nwk": tree.newick(),
-        "nj_plain.nwk": tree.newick(nexus.plain_names(names)),
-        "rooted.nwk": rooted.newick(),
         "splits.csv": to_csv(["split", "length", "support"], sorted(splits)),
         "distances.csv": phylogeny.distances.csv(),
         "delta.csv": to_csv(["language", "delta"], phylogeny.delta.items()),
         **distance_files(names, phylogeny.distances.matrix),
         **(character_files(names, evidence.characters) if isinstance(evidence, Counted) else {}),
     }
-    if tree.support or not tree.clades:
-        files["consensus_majority.nwk"] = phylogeny.consensus().newick()
-        files["consensus_strict.nwk"] = phylogeny.consensus(strict=True).newick()
+    trees = {"nj": tree, "rooted": rooted} | {method: own.tree for method, own in phylogeny.dendrograms.items()}
+    if not isinstance(evidence, Given):
+        trees |= {"consensus_majority": phylogeny.consensus(), "consensus_strict": phylogeny.consensus(strict=True)}
+    for name, one in trees.items():
+        files |= {f"{name}.nwk": one.newick(), f"plain/{name}.nwk": one.newick(nexus.plain_names(names))}
     figures = {"tree": draw_tree(rooted, styles), "unrooted": draw_unrooted(tree, styles)}
     clusters: list[tuple[Any, ...]] = []
     for method, dendrogram in phylogeny.dendrograms.items():
-        files[f"{method}.nwk"], figures[method] = dendrogram.tree.newick(), draw_dendrogram(dendrogram, styles)
+        figures[method] = draw_dendrogram(dendrogram, styles)
         clusters += sorted(
             (method, height, _joined(clade), *map(dendrogram.values.get(clade, {}).get, ("au", "bp", "si")))
             for clade, height in dendrogram.heights.items()

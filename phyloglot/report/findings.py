@@ -28,21 +28,6 @@ class Words:
         return sum(bool(word.sets) for word in self.given.words)
 
     @property
-    def coverage(self) -> list[Row]:
-        by_language = defaultdict(list)
-        for word in self.given.words:
-            by_language[word.language].append(word)
-        return [
-            {
-                "language": language,
-                "words": len(words),
-                "concepts": len({word.concept for word in words}),
-                "coded": sum(bool(word.sets) for word in words) / len(words),
-            }
-            for language, words in sorted(by_language.items())
-        ]
-
-    @property
     def sets(self) -> dict[str, list[list[Word]]]:
         """Each concept's sets, largest first."""
         concepts = {}

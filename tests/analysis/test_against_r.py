@@ -128,7 +128,9 @@ def test_au_bp_and_si(shared, rows, measure, name):
         shares, scales = np.array([(int(count) / 10000, int(size[1:]) / 70) for size, count in counts.items()]).T
         assert multiscale_fit(shares, scales) == pytest.approx(wanted, abs=1e-6)
         for key in wanted if len(clade) < 16 else ():
-            assert values[clade][key] == pytest.approx(wanted[key], abs=0.02 + 8 * float(row["se.au"]) * (2 if key == "si" else 1))
+            assert values[clade][key] == pytest.approx(
+                wanted[key], abs=0.02 + 8 * float(row["se.au"]) * (2 if key == "si" else 1)
+            )
 
 
 def test_consensus(shared, saved):

@@ -64,7 +64,7 @@ def test_any_additive_tree_is_recovered_and_rerooting_keeps_it(seed, size):
 def test_row_order_does_not_matter_even_with_ties(seed):
     rng = np.random.default_rng(seed)
     names, states, order = np.array(list("ABCDEFG")), rng.integers(2, size=(7, 6)), rng.permutation(7)
-    one, other = Features(names.tolist(), states), Features(names[order].tolist(), states[order])
+    one, other = Features(names.tolist(), states), Features(names[order].tolist(), states[order, ::-1])
     assert grown(one, 20).to_json() == grown(other, 20).to_json()
 
 
@@ -77,6 +77,7 @@ def test_identical_languages_support_no_group():
 def test_weighted_distances_with_several_states_and_gaps(seed, size):
     rng = np.random.default_rng(seed)
     states, weights = rng.integers(-1, 5, size=(5, size)), rng.integers(3, size=(3, size))
+    states = states[:, np.lexsort(states)]  # the order in which features are numbered
     both = (states[:, None] >= 0) & (states >= 0)
     with np.errstate(invalid="ignore"):
         expected = ((both & (states[:, None] != states)) @ weights.T) / (both @ weights.T)

@@ -19,6 +19,7 @@ EXPECTED = [[0, 1 / 2, 2 / 3], [1 / 2, 0, 1], [2 / 3, 1, 0]]
         "ID,Language,Glottocode,f,g,order\n1,A,a,1,0,SOV\n2,B,b,1,?,VSO\n3,C,c,0,0,SVO\n",
         "No.,Variety,Branch,Lat,Long,f,g,order\n1,A,x,1,2,1,0,SOV\n2,B,x,3,4,1,unknown,VSO\n3,C,y,5,6,0,0,SVO\n,Total,,,,2,0,3\n",
         "Category,Feature,A,B,C\nx,f,1,1,0\nx,g,0,#DIV/0!,0\ny,order,SOV,VSO,SVO\n",
+        "language,f,g,order\nA,yes,no,yes\nB,yes,?,no\nC,no,no,both\n",
         "order,case,f\nA,OSV,tri,1\nB,VSO,,1\nC,SVO,tri,0\n",
         "feature,A,B,C\nf,1,1,0\ng,0,?,0\norder,SOV,VSO,SVO\n",
     ],
@@ -41,6 +42,8 @@ def test_known_names_show_a_transposed_table(saved):
         ("language,p,t\nA,1,0\nB,1?,1\n", "B has '1\\?' for p"),
         ("language,p,t\nA,1,0,Li 2004,p. 3\nB,1,1,Li 2001,p. 4\n", "row 2: has 5 cells"),
         (",Amis,Thao,Tsou\nGB020,1,0,1\nGB021,0,0,1\n", "Set languages_in"),
+        ("language,f,g\nA,yes,-\nB,no,no\n", "absent or unknown"),
+        ("language,f,g\nA,0.25,1\nB,0,1\n", "states are categories"),
         ("Language_ID,Parameter_ID,Value\nA,f,1\n", "one value a row"),
     ],
 )
@@ -63,7 +66,7 @@ def test_groups_overlap(saved):
     ],
 )
 def test_nexus_as_it_is_written(saved, matrix):
-    text = f"Cite this; begin data;\n#NEXUS\nbegin data; dimensions ntax=3 nchar=3; {matrix}"
+    text = f"Cite this; begin data;\n#NEXUS\nbegin data; title 'continuous matrix'; dimensions ntax=3 nchar=3; {matrix}"
     np.testing.assert_allclose(Features.of(read_features(saved(text.encode("latin-1"), "t.nex"))).distances, EXPECTED)
     with pytest.raises(InputError, match="NTAX is 4"):
         read_features(saved(text.replace("ntax=3", "ntax=4"), "t.nex"))

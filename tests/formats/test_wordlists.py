@@ -34,6 +34,9 @@ def test_one_word_in_several_transcriptions(saved, forms, sounds):
         ("form", "v\u0303a", "ṽ a", "va"),
         ("form", "k’at’a", "kʼ a tʼ a", "kata"),
         ("form", "ma55 tʰi21", "m a 55 tʰ i 21", "mati"),
+        ("form", "(hand) lima (left (or right)).", "l i m a", "lima"),
+        ("tokens", "' ng a y", "ʔ ŋ a j", "7Nay"),
+        ("form,ipa", "thing,θɪŋ", "θ ɪ ŋ", "8iN"),
         ("tokens", "+ p  e", "+ p e", "pe"),
         ("tokens", "t ɣ/g ai", "t g ai", "tgai"),
     ],
@@ -45,7 +48,7 @@ def test_segments(saved, column, cell, segments, sounds):
 
 def test_each_language_has_its_own_letters_and_a_profile_overrules_them(saved, tmp_path):
     source = saved("concept,Practical,Phonetic,Own\nx,jaya,dʒaja,caya\ny,yangu,jaŋu,yagu\n")
-    saved("Grapheme\tIPA\nc\tdʒ\ny\tj\ng\tŋ\n", "profiles/own.tsv")
+    saved("Grapheme\tIPA\nc\tdʒ\ng\tŋ\n", "profiles/own.tsv")
     wordlist = read_wordlist(source, Location.of(tmp_path / "profiles"))
     assert [word.sounds for word in wordlist.words] == ["jaya"] * 3 + ["yaNu"] * 3
     assert wordlist.readings["Practical"] == "with ng as ŋ, j as dʒ, y as j" and "profile" in wordlist.readings["Own"]
@@ -58,6 +61,7 @@ def test_a_wide_list_equals_the_long_one(saved):
     long = "language,concept,form,cogid\nAmis,five,lima,1\nThao,five,rima,1\nAmis,eye,mata,2\nTsou,eye,mcō,\n"
     for wide in (
         "No.,Gloss,Amis,Amis cognate,Thao,COGID,Tsou,Notes\n1,five,lima,1,rima,1,,\n2,eye,mata,2,,,mcō,seen\n",
+        "English,Amis,Amis notes,Thao,Tsou,Amis set,Cognate ID Thao\nfive,lima,old,rima,,1,1\neye,mata,,,mcō,2,\n",
         "Concept;Amis;Thao;Tsou;cog_Thao;cog_Amis\nfive;lima;rima;;1;1\neye;mata;;mcō;;2\n",
     ):
         one, other = (
@@ -68,7 +72,7 @@ def test_a_wide_list_equals_the_long_one(saved):
 
 def test_stems_and_loans(saved):
     words = read_wordlist(
-        saved("language,concept,form,stem,cogid,loan\nA,eat,k<um>an,kan,-3,\nB,eat,kaen,,1,no\n")
+        saved("language,concept,form,stem,cogid,loan\nA,eat,k<um>an,kan,-3,\nB,eat,kaen,,1,native\n")
     ).words
     assert [(w.sounds, w.sets, w.loan) for w in words] == [("kan", ("3",), True), ("kaen", ("1",), False)]
 
@@ -101,8 +105,8 @@ def test_untidy_list(saved):
     )
     wordlist = read_wordlist(saved(text))
     assert [(w.id, w.language, w.concept, w.sounds, w.sets) for w in wordlist.words] == [
-        ("3", "Amis", "five", "lima", ("1", "42")),
-        ("3-2", "Amis", "five", "rima", ("1", "42")),
+        ("3", "Amis", "five", "lima", ("1",)),
+        ("3-2", "Amis", "five", "rima", ("42",)),
         ("5", "Amis", "five", "na", ()),
         ("7", "Thao", "five", "ri", ()),
         ("8", "Thao", "some", "nan", ("A", "L")),
@@ -123,7 +127,9 @@ def test_cldf_agrees_with_its_own_tables(shared, rows):
     words = {word.id: word for word in wordlist.words}
     assert len(wordlist.languages) == 16 and wordlist.codes["Truku"] == ["taro1264", "trv"]
     for row in rows(folder / "cognates.csv"):
-        assert (row["Cognateset_ID"] in words[row["Form_ID"]].sets) or row["Doubt"] == "true"
+        assert (
+            row["Cognateset_ID"].removeprefix(f"{words[row['Form_ID']].concept}-") in words[row["Form_ID"]].sets
+        ) or row["Doubt"] == "true"
 
 
 def test_every_published_list_gives_pairs_of_both_kinds(shared):
@@ -135,7 +141,14 @@ def test_every_published_list_gives_pairs_of_both_kinds(shared):
 
 @pytest.mark.parametrize(
     ("cell", "sets"),
-    [*((mark, ()) for mark in ("n/a", "#N/A", "nan", "—", "#DIV/0!")), ("1 42", ("1", "42")), ("1 (loan)", ("1",))],
+    [
+        *((mark, ()) for mark in ("n/a", "#N/A", "nan", "—", "#DIV/0!")),
+        ("1 42", ("1", "42")),
+        ("1 (loan)", ("1",)),
+        ("1 (?)", ()),
+        ("01", ("1",)),
+        ("x-auto1", ("auto1",)),
+    ],
 )
 def test_marks_for_no_judgement_are_no_set(saved, cell, sets):
     [word] = read_wordlist(saved(f"language,concept,form,cogid\nA,x,ta,{cell}\nB,x,n/a,1\n")).words

@@ -72,6 +72,14 @@ def test_the_cldf_is_valid_and_both_exports_read_back(detected, saved, rows, tmp
     phyloglot.cognates_detect(saved(edited, "edited.tsv"), tmp_path / "again")
     again = {row["Form_ID"]: row["Cognateset_ID"] for row in rows(tmp_path / "again/cognates.csv")}
     assert {again[n] for n in "2345"} == {"five-99"}
+    assert (tmp_path / "again/wordlist.tsv").read_text().partition("\n")[0] == "\t".join(header)
+    words = read_wordlist(Location.of(tmp_path / "again/wordlist.tsv")).words
+    assert {w.concept for w in words if w.guessed} == {"eye", "road"} and [w.id for w in words if w.loan] == ["8"]
+
+
+def test_a_word_keeps_its_second_set_through_the_tsv(saved, tmp_path):
+    phyloglot.cognates_detect(saved('language,concept,form,cogid\nA,x,ta,"1, 42"\nB,x,ka,42\n'), tmp_path / "out")
+    assert [w.sets for w in read_wordlist(Location.of(tmp_path / "out/wordlist.tsv")).words] == [("1", "2"), ("2",)]
 
 
 def test_correspondences_show_a_sound_change(saved, tmp_path, rows):

@@ -28,7 +28,7 @@ def test_exports_open_under_awkward_names(saved, tmp_path, rows):
     source, out = saved("\n".join(["language,a,b,c,d,e,f,g", *lines])), tmp_path / "out"
     found = phyloglot.tree(source, out, 50, outgroup=["HLA’ALUA"])
     plain = {row["language"].removeprefix("'"): row["plain_name"] for row in rows(out / "names.csv")}
-    for name in ("nj", "rooted", "average", "divisive", "consensus_majority", "nj_plain"):
+    for name in ("nj", "rooted", "average", "divisive", "consensus_majority", "plain/nj"):
         tree = dendropy.Tree.get(path=out / f"{name}.nwk", schema="newick", preserve_underscores=True)
         assert {tip.taxon.label for tip in tree.leaf_nodes()} == set(plain.values() if "plain" in name else NAMES)
     rooted = dendropy.Tree.get(path=out / "rooted.nwk", schema="newick")
@@ -69,3 +69,17 @@ def test_too_few_languages_get_no_p_value(saved, tmp_path):
     table = saved("language,a,b,c\nA,1,0,0\nB,1,1,0\nC,0,0,1\nD,0,1,1\n")
     result = phyloglot.compare(table, table, tmp_path / "out")
     assert result.scores["p"] is None and "No test: it needs 5 languages" in str(result)
+
+
+def test_a_trees_other_languages_do_not_change_a_comparison(saved, tmp_path):
+    names, far = "ABCDEF", np.abs(np.subtract.outer(range(6), range(6))) / 10
+    table = saved(
+        "\n".join(
+            [f"km,{','.join(names)}", *(f"{n},{','.join(map(str, row))}" for n, row in zip(names, far, strict=True))]
+        )
+    )
+    trees = "((A,B),(C,D),(E,F));", "((((A,X),Y),B),(C,D),((E,Z),F));"
+    small, large = (
+        phyloglot.compare(table, saved(text, "t.nwk"), tmp_path / "o", bootstrap=1).scores for text in trees
+    )
+    assert small == large and small["basis_a"] == "given distances" and small["robinson_foulds"] == 2

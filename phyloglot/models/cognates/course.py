@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from safetensors import torch as safetensors
 
+from phyloglot.formats.languages import name_key
 from phyloglot.formats.models import SHIPPED
 from phyloglot.models.cognates.design import Design
 from phyloglot.models.cognates.detector import Detector, Scored, fingerprints, read_detector
@@ -32,14 +33,18 @@ class Course:
 
     def __init__(self, lists: list[list[Concept]], design: Design, epochs: int, seed: int, pretrained: bool) -> None:
         self._lists, self._design, self._epochs, self._seed = lists, design, epochs, seed
-        coded = [(n, m) for n, concepts in enumerate(lists) for m, concept in enumerate(concepts) if is_coded(concept)]
-        self._coded = [coded[number] for number in np.random.default_rng(seed).permutation(len(coded))]
-        held = round(HELD_OUT * len(coded))
-        self._parts = {
-            "training": self._coded[2 * held :],
-            "validation": self._coded[held : 2 * held],
-            "test": self._coded[:held],
+        # A concept is on one side in all lists, which may be editions of one another.
+        coded = {
+            (n, m): name_key(c[0].concept) for n, own in enumerate(lists) for m, c in enumerate(own) if is_coded(c)
         }
+        names = np.random.default_rng(seed).permutation(sorted(set(coded.values()))).tolist()
+        held, self._coded = max(1, round(HELD_OUT * len(names))), list(coded)
+        parts = {
+            "training": set(names[2 * held :]),
+            "validation": set(names[held : 2 * held]),
+            "test": set(names[:held]),
+        }
+        self._parts = {part: [place for place in coded if coded[place] in own] for part, own in parts.items()}
         self._languages = sorted({word.language for concepts in lists for concept in concepts for word in concept})
         self._comparisons = [Comparison(concepts) for concepts in lists]
         self._start = read_detector(SHIPPED) if pretrained and design.arch == "joint" else None

@@ -44,7 +44,7 @@ def cognates_train(
             session.say(note)
         if concepts:
             lists = list(map(WordList.coded_only_in, lists, chosen_concepts(Location.of(concepts), lists)))
-        grouped = [list(wordlist.by_concept().values()) for wordlist in lists]
+        grouped = [list(wordlist.without_guesses().by_concept().values()) for wordlist in lists]
         if lack := lack_of_judgements(grouped):
             raise InputError(f"{', '.join(map(str, sources))}: {lack}. `phyloglot cognates detect` needs no training.")
         scores = session.output.publish_model(train_detector(session, grouped, chosen, seed))

@@ -10,7 +10,7 @@ from phyloglot.analysis.evidence import Distances, Lexicon
 from phyloglot.errors import InputError
 from phyloglot.formats import nexus
 from phyloglot.formats.cognate_sets import CognateSets, Membership
-from phyloglot.formats.tables import to_csv
+from phyloglot.formats.tables import rows_csv, to_csv
 from phyloglot.formats.wordlists import WordList
 from phyloglot.models.cognates import reflexes
 from phyloglot.models.cognates.clustering import cluster, standing
@@ -55,7 +55,11 @@ def detect(given: WordList, model: Location, keep_expert: bool, loans: bool = Tr
     rows = {(word.id, name): row for (_, name), own in zip(grouped, aligned, strict=True) for word, row in own}
     members = [
         Membership(
-            word, name, "expert" if keep_expert and before.sets else "model", confidence[word.id], rows[word.id, name]
+            word,
+            name,
+            "expert" if keep_expert and before.sets and not before.guessed else "model",
+            confidence[word.id],
+            rows[word.id, name],
         )
         for word, before in zip(found.words, given.words, strict=True)
         for name in word.sets
@@ -67,6 +71,7 @@ def detect(given: WordList, model: Location, keep_expert: bool, loans: bool = Tr
         "cognates.csv": results.csv(),
         "wordlist.tsv": results.edictor(),
         "matrix.nex": nexus.matrix(lexicon.languages, lexicon.characters),
+        "coverage.csv": rows_csv(given.coverage),
         "names.csv": nexus.names_csv(lexicon.languages),
         "distances.csv": Distances(lexicon.languages, lexicon.distances).csv(),
         "correspondences.csv": to_csv(
@@ -83,7 +88,7 @@ def detect(given: WordList, model: Location, keep_expert: bool, loans: bool = Tr
 
 def _doubts(concept: Concept, probability: np.ndarray) -> list[tuple[Any, ...]]:
     """Coded words that the model would rather put in another set, or in one of their own."""
-    coded = [number for number, word in enumerate(concept) if word.sets]
+    coded = [number for number, word in enumerate(concept) if word.sets and not word.guessed]
     if len(coded) < 2:
         return []
     words = [concept[number] for number in coded]
@@ -113,7 +118,7 @@ def _doubts(concept: Concept, probability: np.ndarray) -> list[tuple[Any, ...]]:
 
 def evaluate(wordlist: WordList, detector: Detector, chosen: set[str] | None) -> tuple[dict[str, Any], str]:
     """The scores on the `chosen` concepts, and their pairs as CSV. The model sees all words, and no judgement."""
-    concepts = wordlist.by_concept()
+    concepts = wordlist.without_guesses().by_concept()
     numbers = [number for number, name in enumerate(concepts) if chosen is None or name in chosen]
     scored = detector.score(Comparison(list(concepts.values())), numbers)
     if not (coded := [own for own in scored if is_coded(own[0])]):

@@ -12,6 +12,7 @@ from phyloglot.cluster.session import Session
 from phyloglot.cluster.training import train
 from phyloglot.cluster.tuning import search
 from phyloglot.errors import InputError
+from phyloglot.formats.languages import name_key
 from phyloglot.formats.models import SHIPPED, read_description
 from phyloglot.formats.study import CognateSettings
 from phyloglot.formats.tables import to_csv
@@ -29,8 +30,8 @@ FEWEST_CONCEPTS = 10
 def lack_of_judgements(lists: list[list[Concept]]) -> str:
     """Why nothing can be learned from these lists, if so."""
     coded = [concept for concepts in lists for concept in concepts if is_coded(concept)]
-    if len(coded) < FEWEST_CONCEPTS:
-        return f"{len(coded)} concepts have cognate judgements, and training needs {FEWEST_CONCEPTS}"
+    if (count := len({name_key(concept[0].concept) for concept in coded})) < FEWEST_CONCEPTS:
+        return f"{count} concepts have cognate judgements, and training needs {FEWEST_CONCEPTS}"
     if len({verdict for concept in coded for verdict in np.unique(judgements(concept)[judged_pairs(concept)])}) < 2:
         return "the judgements must have both cognate and unrelated words for the same concept"
     return ""

@@ -48,6 +48,7 @@ class SpeechVectors:
         return {
             "windows.csv": to_csv(["recording", "start", "language", "speaker", "correct"], rows),
             "windows.safetensors": safetensors.save({"vectors": self.vectors}),
+            "settings.json": self.settings.model_dump_json(include={"vector_layer", "dimensions", "distance"}) + "\n",
             "languages.csv": to_csv(["language", "speakers", *axes], languages),
         }
 
