@@ -125,6 +125,10 @@ def test_spans_pass_over_a_doubtful_window_and_end_at_silence_strange_sound_and_
     tags = smooth(starts, sound, Verdicts(evidence.argmax(axis=1), np.ones(9), evidence), ["A", "B"])
     assert merged(tags) == [(0, 15, "A"), (15, 20, "other"), (20, 25, "A"), (30, 40, "B"), (60, 65, "B")]
     assert "".join(t.language if t.known else t.language.lower() for t in tags) == "AbAaAaBBB"
+    faint = np.array([[0.2, -3]] * 6)
+    assert merged(smooth(starts[:6], [True] * 6, Verdicts(np.zeros(6, int), np.ones(6), faint), ["A", "B"])) == [
+        (0, 30, "other")
+    ]
 
 
 def test_the_published_distance_is_the_correlation_of_medoids_after_pca():

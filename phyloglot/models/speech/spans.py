@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 from itertools import groupby
+from statistics import NormalDist
 
 import numpy as np
 
 from phyloglot.formats.annotations import Span
 from phyloglot.formats.corpus import OTHER, WINDOW_SECONDS
-from phyloglot.models.speech.head import Verdicts
+from phyloglot.models.speech.head import REFUSED, Verdicts
 
 SWITCH = 0.75  # what a change of language costs, in the units of `Verdicts.evidence`
+FLOOR_DEPTH = -NormalDist().inv_cdf(REFUSED)  # how far the floor lies below the mean of true windows
+SHARED = 0.5  # of a window's variation comes from its speaker, and so does not average out
 LEAST_EVIDENCE = -1.0  # below this a window is not trusted, whatever surrounds it
 
 
@@ -30,13 +33,26 @@ def smooth(starts: list[int], sound: list[bool], verdicts: Verdicts, labels: lis
     for (_, heard), run in groupby(range(len(starts)), lambda i: (starts[i] - i * WINDOW_SECONDS, sound[i])):
         if heard:
             own = list(run)
-            smoothed[own[0] : own[-1] + 1] = [names[state] for state in _best_path(evidence[own])]
+            smoothed[own[0] : own[-1] + 1] = [names[state] for state in _convincing(evidence[own])]
     return [
         Tag(start, names[guess], confidence, span == names[guess] != OTHER and row[guess] > LEAST_EVIDENCE, span)
         for start, guess, confidence, row, span in zip(
             starts, verdicts.guesses.tolist(), verdicts.confidence.tolist(), evidence.tolist(), smoothed, strict=True
         )
     ]
+
+
+def _convincing(evidence: np.ndarray) -> list[int]:
+    """The best path, without the spans that fall short of a floor for their length.
+
+    A span's mean varies less than one window, so it must lie higher for as many true spans to pass.
+    """
+    path: list[int] = []
+    for state, run in groupby(_best_path(evidence)):
+        length = len(list(run))
+        floor = FLOOR_DEPTH * (1 - np.sqrt(SHARED + (1 - SHARED) / length))
+        path += [state if evidence[len(path) : len(path) + length, state].mean() >= floor else -1] * length
+    return path
 
 
 def _best_path(evidence: np.ndarray) -> list[int]:
