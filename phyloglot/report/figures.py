@@ -14,10 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 INK, AGREES, FAINT = "#333333", "#0072b2", "#999999"
-STYLE: Any = {
-    **{"svg.fonttype": "none", "svg.hashsalt": "phyloglot", "pdf.fonttype": 42},
-    **{"text.parse_math": False, "font.size": 9},
-}
+STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "phyloglot", "text.parse_math": False, "font.size": 9}
 FONT = "DejaVu Sans"
 
 

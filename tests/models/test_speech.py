@@ -9,6 +9,8 @@ from transformers import Wav2Vec2FeatureExtractor, Wav2Vec2Model, WhisperFeature
 
 from phyloglot.analysis.scores import calibration_error
 from phyloglot.analysis.speech import PublishedSpeech
+from phyloglot.demo.family import evolve
+from phyloglot.demo.voices import Utterance, speak
 from phyloglot.errors import InputError, PhyloglotError
 from phyloglot.formats.study import FineTuning
 from phyloglot.models.speech.encoder import load_encoder
@@ -41,6 +43,15 @@ def test_wav2vec2_equals_transformers(name, tiny_xlsr):
     expected = Wav2Vec2Model.from_pretrained(hub_folder(name) if name else tiny_xlsr)(values).last_hidden_state.mean(1)
     found = load_encoder(pin(name or str(tiny_xlsr)))(torch.from_numpy(noise(1)))
     torch.testing.assert_close(found[:, -1], expected, atol=1e-3, rtol=1e-3)
+
+
+def test_eight_bits_hardly_change_what_whisper_hears():
+    sounds = speak([Utterance(own.words, "m1", 5) for own in evolve(0).values()], 0)
+    windows, encoder = np.array([sound[:80000] for sound in sounds]), load_encoder(pin("openai/whisper-tiny"))
+    exact = encoder.listen(windows, 3)[:, -1]
+    encoder.quicken(3)
+    errors = np.linalg.norm(encoder.listen(windows, 3)[:, -1] - exact, axis=1)
+    assert errors.max() < 0.25 * np.linalg.norm(exact - exact.mean(axis=0), axis=1).mean()
 
 
 def test_missing_weights_are_refused(tiny_xlsr, tmp_path):

@@ -1,6 +1,7 @@
 """Pretrained speech encoders behind one interface: wav2vec2 models (XLSR, XLS-R, MMS) and Whisper's encoder."""
 
 import json
+import warnings
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from phyloglot.formats.corpus import SAMPLE_RATE
 from phyloglot.models.speech.weights import Pretrained, hub_folder
 from phyloglot.storage import Location
 
-CPU_BATCH = 4
+WIDEST_FOR_INTEGERS = 768  # larger Whisper models have not been checked in 8 bits
 
 
 class Encoder(nn.Module):
@@ -50,13 +51,16 @@ class Encoder(nn.Module):
             pooled.append((self.close(states) if layer is self.layers[-1] else states).float().mean(1))
         return torch.stack(pooled, 1)
 
+    def quicken(self, layers: int) -> None:
+        """Trades a little precision in the lowest `layers` for speed on a CPU, where that is known to be safe."""
+
     @torch.inference_mode()
     def listen(self, waveforms: np.ndarray, layers: int | None = None) -> np.ndarray:
-        """`forward` on the best device. On a CPU, few windows at once stay in its cache."""
+        """`forward` on the best device. A CPU takes one window at a time, which stays in its cache."""
         device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.to(device)
         with mixed_precision(device):
-            batches = torch.from_numpy(waveforms).split(len(waveforms) if device.type == "cuda" else CPU_BATCH)
+            batches = torch.from_numpy(waveforms).split(len(waveforms) if device.type == "cuda" else 1)
             return torch.cat([self(batch.to(device), layers) for batch in batches]).cpu().numpy()
 
 
@@ -123,6 +127,18 @@ class Whisper(Encoder):
 
     def close(self, states: Tensor) -> Tensor:
         return self.model.layer_norm(states)
+
+    def quicken(self, layers: int) -> None:
+        """Multiplies in 8 bits, except in `fc2`, whose inputs have huge outliers."""
+        from torch.ao.quantization import per_channel_dynamic_qconfig, quantize_dynamic
+
+        on_x86 = torch.backends.quantized.engine in ("x86", "fbgemm") and not torch.cuda.is_available()
+        if on_x86 and self.model.config.d_model <= WIDEST_FOR_INTEGERS:
+            with warnings.catch_warnings(action="ignore"):
+                for layer in self.layers[:layers]:
+                    quantize_dynamic(
+                        layer, dict.fromkeys(("self_attn", "fc1"), per_channel_dynamic_qconfig), inplace=True
+                    )
 
 
 def load_encoder(source: Pretrained, depth: int | None = None) -> Encoder:

@@ -24,9 +24,12 @@ class Listener:
         self._encoder: Any = None
 
     def vectors(self, waveforms: np.ndarray, layers: int | None = None) -> np.ndarray:
+        """Of all layers, exactly; or for tagging, quickly and of the lowest `layers` alone."""
         from phyloglot.models.speech.encoder import load_encoder
 
-        self._encoder = self._encoder or load_encoder(self._source, self._depth)
+        if not self._encoder:
+            self._encoder = load_encoder(self._source, self._depth)
+            self._encoder.quicken(layers or 0)
         return np.asarray(self._encoder.listen(waveforms, layers))
 
 
