@@ -4,7 +4,7 @@ import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -35,6 +35,14 @@ class Media:
     name: str
     file: Location
     wanted: tuple[int, ...] | None = None  # the starts of the windows to tag, if not all
+
+    @cached_property
+    def corpus_key(self) -> str | None:
+        """If it is a corpus's audio, the hash of the recording that it came from."""
+        folder = self.file.parent
+        return (
+            folder.name if self.file.name == "audio.flac" and (folder.parent.parent / "corpus.json").is_file() else None
+        )
 
 
 @dataclass(frozen=True)
@@ -86,8 +94,7 @@ def _cut(media: Media, path: Path, programme: str, size: int) -> Iterator[_Part]
         sound.append(has_sound(window))
     if not (length := len(sound) * WINDOW_SAMPLES + len(cutter.rest)):
         raise InputError("has no sound that can be decoded")
-    in_corpus = media.file.name == "audio.flac" and (media.file.parent.parent.parent / "corpus.json").is_file()
-    key = media.file.parent.name if in_corpus else audio_key([Location(str(path)).digest()], streams)
+    key = media.corpus_key or audio_key([Location(str(path)).digest()], streams)
     facts = {"seconds": length / SAMPLE_RATE, "sound": sound, "audio": f"audio/{key}/audio.flac"}
     yield _Part(media.name, list(held), np.array(list(held.values())), facts)
 
@@ -111,7 +118,10 @@ def tag(session: Session, folder: Location, recordings: list[Media], programme: 
         raise InputError(f"{folder}: is of format 1, which has no calibration for tagging. Train it again.")
     made = (folder / "head.safetensors").digest(), (folder / "model.json").digest(), programme
     errors = {media.name: f"no such file: {media.file}" for media in recordings if not media.file.is_file()}
-    works = {m.name: Work.keyed(session.output.work, "tagged", 1, made, m.file.stamp(), m.wanted) for m in recordings}
+    works = {
+        m.name: Work.keyed(session.output.work, "tagged", 1, made, m.corpus_key or m.file.stamp(), m.wanted)
+        for m in recordings
+    }
     if pending := [media for media in recordings if media.name not in errors and not works[media.name].done]:
         errors |= _score(session, model, folder, pending, works, programme)
     results = []
