@@ -76,8 +76,10 @@ class Course:
         torch.manual_seed(self._seed)
         return read_network(SHIPPED, self._design, 0) if self._start else build(self._design, len(self._languages))
 
-    def trainer(self, places: list[Place] | None = None) -> Trainer:
-        return Trainer(self._design, self._network(), self.examples(places or self._coded), self._epochs, self._seed)
+    def trainer(self, places: list[Place] | None = None, epochs: int | None = None) -> Trainer:
+        return Trainer(
+            self._design, self._network(), self.examples(places or self._coded), epochs or self._epochs, self._seed
+        )
 
     def losses(self) -> Iterator[float]:
         """On the validation concepts, after each epoch."""
@@ -100,7 +102,7 @@ class Course:
         else:
             state, trainer = worker.restore() or {}, self.trainer(self._parts["training"])
             epochs = trainer.fit(worker, state, "held-out run", self._epochs, self.examples(self._parts["validation"]))
-            trial, trainer = trainer.network, self.trainer()
+            trial, trainer = trainer.network, self.trainer(epochs=epochs)
             trainer.fit(worker, state, "all concepts", epochs, None)
             final = trainer.network
         validation, tested = self._held_out(trial)
