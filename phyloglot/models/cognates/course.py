@@ -21,6 +21,7 @@ from phyloglot.models.worker import Worker
 from phyloglot.storage import Location
 
 HELD_OUT = 0.15  # of the coded concepts for validation, and as many again for testing
+FEWEST_EPOCHS = 4  # on a short list, the loss is least while the network still calls everything unrelated
 MOST_WORDS = 160  # of a concept that are learned from
 Place = tuple[int, int]  # the number of a list, and of a concept in it
 
@@ -102,6 +103,7 @@ class Course:
         else:
             state, trainer = worker.restore() or {}, self.trainer(self._parts["training"])
             epochs = trainer.fit(worker, state, "held-out run", self._epochs, self.examples(self._parts["validation"]))
+            epochs = min(max(epochs, FEWEST_EPOCHS), self._epochs)
             trial, trainer = trainer.network, self.trainer(epochs=epochs)
             trainer.fit(worker, state, "all concepts", epochs, None)
             final = trainer.network
