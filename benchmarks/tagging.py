@@ -21,7 +21,7 @@ from phyloglot.demo.newscasts import Shot, render
 from phyloglot.formats.corpus import SAMPLE_RATE, WINDOW_SAMPLES, WINDOW_SECONDS
 
 OUT = ROOT / "out" / "narration"
-LANGUAGES = ["czech", "dutch", "french", "italian", "portuguese", "russian"]  # two close pairs and a triple
+LANGUAGES = ["czech", "dutch", "french", "italian", "portuguese", "russian"]
 UNTAUGHT = ["mandarin", "spanish", "polish", "german", "greek", "english"]
 STORIES = 4
 
@@ -40,12 +40,9 @@ def compose():
     faces = [pictures(p) for p in sorted((DATA / "video" / "faces").glob("grid*")) if p.stem != "grid_swwp2s"]
     footage = [pictures(path) for path in sorted((DATA / "video" / "broll").iterdir())]
     for number, (language, foreign) in enumerate(zip(LANGUAGES, UNTAUGHT, strict=True)):
-        others = {"reporter": speakers[language][1:], "interview": speakers[foreign][1:]}
-        left = {"anchor": sound(speakers[language][0])}
-        left |= {
-            role: sound([path for group in zip(*own[:2], strict=False) for path in group] + own[0][1:])
-            for role, own in others.items()
-        }
+        anchor, *colleagues = speakers[language]
+        roles = {"anchor": [anchor], "reporter": colleagues, "interview": speakers[foreign]}
+        left = {role: sound([path for files in own for path in files][:10]) for role, own in roles.items()}
         face, studio = [faces[number][0]], STUDIOS[number % len(STUDIOS)]
         script = [("anchor", "anchor", Shot(5, face, studio, card=NAMES.split(",")[number]))]
         for story in range(STORIES):
