@@ -83,6 +83,8 @@ def narration(music=None):
         f"Precision {1 - gained['interview'] / gained.total():.1%}; "
         f"reporters {gained['reporter'] / missed['reporter']:.1%}"
     )
+    mostly = {row["recording"] + row["start"]: seconds([row]).most_common(1)[0][0] for row in found}
+    print(f"Windows that are mostly in another language: {list(mostly.values()).count('interview')} of {len(mostly)}")
     if music:
         tags = phyloglot.speech_tag(OUT / "results/speech/model", music, OUT / "music").windows
         known = [tag.known for own in tags.values() for tag in own]

@@ -136,6 +136,9 @@ def test_spans_pass_over_a_doubtful_window_and_end_at_silence_strange_sound_and_
     tags = smooth(starts, sound, Verdicts(evidence.argmax(axis=1), np.ones(9), evidence), ["A", "B"])
     assert merged(tags) == [(0, 15, "A"), (15, 20, "other"), (20, 25, "A"), (30, 40, "B"), (60, 65, "B")]
     assert "".join(t.language if t.known else t.language.lower() for t in tags) == "AbAaAaBBB"
+    change = np.array([[5, -3], [5, -3], [1, -2], [-3, 5]])
+    tags = smooth(starts[:4], [True] * 4, Verdicts(change.argmax(axis=1), np.ones(4), change), ["A", "B"])
+    assert [tag.known for tag in tags] == [True, True, False, True]
     faint = np.array([[0.2, -3]] * 6)
     assert merged(smooth(starts[:6], [True] * 6, Verdicts(np.zeros(6, int), np.ones(6), faint), ["A", "B"])) == [
         (0, 30, "other")

@@ -13,6 +13,7 @@ from phyloglot.models.speech.head import REFUSED, Verdicts
 SWITCH = 0.75  # what a change of language costs, in the units of `Verdicts.evidence`
 FLOOR_DEPTH = -NormalDist().inv_cdf(REFUSED)  # how far the floor lies below the mean of true windows
 SHARED = 0.5  # of a window's variation comes from its speaker, and so does not average out
+MIXED = 2.0  # a span's first or last window that lies this far below the next holds two languages
 LEAST_EVIDENCE = -1.0  # below this a window is not trusted, whatever surrounds it
 
 
@@ -34,12 +35,16 @@ def smooth(starts: list[int], sound: list[bool], verdicts: Verdicts, labels: lis
         if heard:
             own = list(run)
             smoothed[own[0] : own[-1] + 1] = [names[state] for state in _convincing(evidence[own])]
-    return [
-        Tag(start, names[guess], confidence, span == names[guess] != OTHER and row[guess] > LEAST_EVIDENCE, span)
-        for start, guess, confidence, row, span in zip(
-            starts, verdicts.guesses.tolist(), verdicts.confidence.tolist(), evidence.tolist(), smoothed, strict=True
-        )
-    ]
+    guesses, confidence, rows = verdicts.guesses.tolist(), verdicts.confidence.tolist(), evidence.tolist()
+
+    def known(n: int) -> bool:
+        span, height = smoothed[n], rows[n][guesses[n]]
+        near = [other for other in (n - 1, n + 1) if 0 <= other < len(starts) and smoothed[other]]
+        inside = [rows[other][guesses[n]] for other in near if smoothed[other] == span]
+        mixed = len(near) > len(inside) > 0 and height < inside[0] - MIXED
+        return span == names[guesses[n]] != OTHER and height > LEAST_EVIDENCE and not mixed
+
+    return [Tag(start, names[guesses[n]], confidence[n], known(n), smoothed[n]) for n, start in enumerate(starts)]
 
 
 def _convincing(evidence: np.ndarray) -> list[int]:
