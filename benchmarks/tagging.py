@@ -85,6 +85,9 @@ def narration(music=None):
     )
     mostly = {row["recording"] + row["start"]: seconds([row]).most_common(1)[0][0] for row in found}
     print(f"Windows that are mostly in another language: {list(mostly.values()).count('interview')} of {len(mostly)}")
+    every = ({"recording": n, "start": str(t), "end": t + 5} for n in truth for t in range(0, len(truth[n]) - 4, 5))
+    wanted = [row["recording"] + row["start"] for row in every if seconds([row])["narration"] >= 3]
+    print(f"Windows that are mostly narration: {sum(key in mostly for key in wanted)} of {len(wanted)} recovered")
     if music:
         tags = phyloglot.speech_tag(OUT / "results/speech/model", music, OUT / "music").windows
         known = [tag.known for own in tags.values() for tag in own]

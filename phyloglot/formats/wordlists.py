@@ -156,7 +156,7 @@ def _words(entry: Entry, language: str, concept: str, spelling: Spelling, unknow
         segmented = (
             [spelling.given(entry.segments)] if entry.segments else [spelling.segments(f, unknown) for f in forms]
         )
-    cell = entry.sets.removeprefix(f"{entry.concept}-")  # as in `cognates.csv`
+    cell = f",{entry.sets}".replace(f",{entry.concept}-", ",")[1:]  # as in `cognates.csv`
     # Synonyms beside as many sets have one each.
     each = next(
         (own for own in (re.split(marks, cell) for marks in ("[;/]", "[,;/]")) if len(own) == len(forms) > 1), None

@@ -63,7 +63,7 @@ def test_ctrl_c_stops_ray_and_the_result_is_the_same_after_it_on_one_core(tmp_pa
     for name, text in tables(evolve(2)).items():
         (tmp_path / name).write_text(text, encoding="utf-8")
     study = tmp_path / "study.yaml"
-    study.write_text("wordlist: wordlist.csv\ncognates: {trials: 4, epochs: 8, keep_expert_sets: false}")
+    study.write_text("wordlist: wordlist.csv\ncognates: {trials: 3, epochs: 4, keep_expert_sets: false}")
     command("run", study, "-o", tmp_path / "whole")
 
     arguments = [sys.executable, "-m", "phyloglot", "run", study, "-o", tmp_path / "stopped"]

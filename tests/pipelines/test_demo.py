@@ -131,7 +131,8 @@ def test_a_moved_corpus_and_trained_models_serve_another_study(demo, command, tm
     uncoded = (demo.folder / "study/wordlist.csv").read_text(encoding="utf-8").replace("COGID", "ignored")
     (tmp_path / "words.csv").write_text(uncoded, encoding="utf-8")
     (tmp_path / "study.yaml").write_text(
-        "corpus: corpus\nwordlist: words.csv\nspeech: {model: speech/model}\ncognates: {model: cognates/model}"
+        "corpus: corpus\nwordlist: words.csv\nspeech: {model: speech/model, narration: false}\n"
+        "cognates: {model: cognates/model}"
     )
     assert "Training" not in command("run", tmp_path / "study.yaml", "-o", tmp_path / "out").stderr
     for evidence in ("lexicon", "speech"):

@@ -77,10 +77,10 @@ def test_two_workers_give_the_update_of_one(made, tiny_xlsr, tmp_path):
 def test_a_moved_model_embeds_only_what_it_was_not_trained_on(made, tmp_path, rows):
     shutil.copytree(made.model, tmp_path / "moved", ignore=shutil.ignore_patterns(".phyloglot"))
     embedded = phyloglot.speech_embed(tmp_path / "moved", made.corpus, tmp_path / "vectors")
-    assert embedded.vectors.shape == (32, 32) and embedded.correct.all()
+    assert embedded.vectors.shape == (16, 32) and embedded.correct.all()
     assert [(r["language"], r["speakers"]) for r in rows(tmp_path / "vectors/languages.csv")] == [
-        ("High", "2"),
-        ("Low", "2"),
+        ("High", "1"),
+        ("Low", "1"),
     ]
 
     # As format 1 stored it.
