@@ -113,8 +113,11 @@ def _is_wordlist(source: Location, table: Table | None) -> bool:
             return dataset.has("FormTable")
     if not table or table.column(entries.CONCEPT["concept"]) is None:
         return False
-    forms = [table.column(entries.REQUIRED["form"])] if table.column(entries.REQUIRED["language"]) is not None else []
-    cells = {own[place] for _, own in table.rows for place in filter(None, forms or range(2, len(table.header)))}
+    form = table.column(entries.REQUIRED["form"])
+    if table.column(entries.REQUIRED["language"]) is None:
+        cells = {cell for _, own in table.rows for cell in own[2:]}
+    else:
+        cells = set() if form is None else {own[form] for _, own in table.rows}
     return sum(any(map(str.isalpha, cell)) for cell in cells) > MOST_STATES
 
 

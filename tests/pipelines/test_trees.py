@@ -10,6 +10,8 @@ from phyloglot.analysis.evidence import Features
 from phyloglot.demo.family import evolve
 from phyloglot.demo.study import tables
 from phyloglot.formats.features import read_features
+from phyloglot.formats.languages import Roster
+from phyloglot.pipelines.evidence import read_evidence
 from phyloglot.storage import Location
 
 NAMES = ["Hla'alua", "阿美語", "Cou (Tsou)", "Hlaalua", "=1", "a: b"]
@@ -83,3 +85,9 @@ def test_a_trees_other_languages_do_not_change_a_comparison(saved, tmp_path):
         phyloglot.compare(table, saved(text, "t.nwk"), tmp_path / "o", bootstrap=1).scores for text in trees
     )
     assert small == large and small["basis_a"] == "given distances" and small["robinson_foulds"] == 2
+
+
+def test_a_word_list_may_start_with_its_forms(saved):
+    words = (f"{c}{v}ta,{name},{c},{v == 'a'}" for c in "ptk" for name, v in zip("ABC", "aiu", strict=True))
+    side = read_evidence(saved("\n".join(["form,language,concept,cogid", *words])), Roster(), {})
+    assert side.evidence.basis == "3 concepts"
