@@ -2,6 +2,7 @@
 
     python benchmarks/ingest_speed.py            one recording of 10, 70 and 130 minutes
     python benchmarks/ingest_speed.py scale      14 recordings of an hour, and 1,000 short ones; needs 55 GB of disk
+    python benchmarks/ingest_speed.py driver     the driver at 10,000 recordings, and at 1,440 hours
 
 Longer recordings repeat a composed newscast of 10 minutes.
 """
@@ -15,8 +16,14 @@ from contextlib import suppress
 from pathlib import Path
 
 import imageio_ffmpeg
+import numpy as np
 import psutil
+import soundfile
 from newscasts import DATA, Newscast
+
+from phyloglot.formats.study import IngestSettings
+from phyloglot.pipelines.recording import Store
+from phyloglot.storage import Location, key_of
 
 OUT = Path(__file__).resolve().parents[1] / "out" / "speed"
 CLIP, CLIP_SECONDS, SAMPLE_SECONDS = OUT / "clip.ts", 600, 120
@@ -24,6 +31,11 @@ CLIP, CLIP_SECONDS, SAMPLE_SECONDS = OUT / "clip.ts", 600, 120
 
 def ffmpeg(options):
     subprocess.run([imageio_ffmpeg.get_ffmpeg_exe(), "-nostdin", "-v", "error", "-y", *options.split()], check=True)
+
+
+def broadcast_clip():
+    if not CLIP.exists():
+        Newscast(2009, "development", CLIP_SECONDS, (1920, 1080)).render(CLIP, CLIP_SECONDS, broadcast=True)
 
 
 def repeated(path, minutes, title="news"):
@@ -109,9 +121,44 @@ def scale():
     ingest("1,000 sound files of 10 s")
 
 
+def driver():
+    """Its own CPU time and peak memory, without the workers'."""
+
+    def measured(folder):
+        code = (
+            "import phyloglot, sys, time; phyloglot.ingest(sys.argv[1], sys.argv[2]); "
+            "print(time.process_time(), *[l.split()[1] for l in open('/proc/self/status') if 'VmHWM' in l])"
+        )
+        started = time.perf_counter()
+        printed = subprocess.check_output([sys.executable, "-c", code, folder, OUT / "corpus"], stderr=-3, text=True)
+        seconds, kilobytes = map(float, printed.split())
+        print(f"{folder.name}: {time.perf_counter() - started:.0f} s; driver {seconds:.1f} s, {kilobytes / 1e3:.0f} MB")
+
+    noise = np.random.default_rng(0).normal(0, 0.1, 80_000 + 10_000)
+    for count in (100, 10_000):
+        shutil.rmtree(OUT / "corpus", ignore_errors=True)
+        (folder := OUT / f"in/{count} recordings/News").mkdir(parents=True)
+        for number in range(count):
+            soundfile.write(folder / f"{number}.wav", noise[number : number + 80_000], 16_000)
+        measured(folder.parent)
+    measured(folder.parent)  # again, with nothing to do
+
+    # The tables of a large archive: one newscast's stored verdict stands for that of each hour-long recording.
+    repeated(OUT / "in/one/News/a.ts", 5)
+    measured(OUT / "in/one")
+    store = Store(Location.of(OUT / "corpus"), IngestSettings(), key_of([]))
+    one = store.outcome(store.receipt([Location.of(OUT / "in/one/News/a.ts").stamp()]))
+    for count in (144, 1440):
+        for number in range(count):
+            (file := Location.of(OUT / f"in/{count} hours/News/{number}.ts")).write("")
+            store.receipt([file.stamp()]).finish({"digest": str(number)})
+            store.audio(str(number)).finish(one.sound | {"seconds": 3600, "sound": one.sound["sound"][:60] * 12})
+            store.anchors(str(number)).finish(one.sight | {"sightings": one.sight["sightings"][:60] * 12})
+        measured(OUT / f"in/{count} hours")
+
+
 if __name__ == "__main__":
-    if not CLIP.exists():
-        Newscast(2009, "development", CLIP_SECONDS, (1920, 1080)).render(CLIP, CLIP_SECONDS, broadcast=True)
+    broadcast_clip()
     shutil.rmtree(OUT / "in", ignore_errors=True)
-    scale() if sys.argv[1:] == ["scale"] else compare()
+    {"scale": scale, "driver": driver}[sys.argv[1]]() if sys.argv[1:] else compare()
     shutil.rmtree(OUT / "in")

@@ -1,5 +1,6 @@
 """The command line: argument parsing only."""
 
+import signal
 import sys
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -8,7 +9,7 @@ import typer
 import phyloglot
 
 if TYPE_CHECKING:
-    from phyloglot.formats.corpus import Recording
+    from phyloglot.formats.results import Results
 
 STYLE: dict[str, Any] = {"no_args_is_help": True, "add_completion": False, "rich_markup_mode": None}
 app = typer.Typer(help=phyloglot.__doc__, pretty_exceptions_enable=False, **STYLE)
@@ -19,6 +20,10 @@ app.add_typer(cognates, name="cognates")
 
 Output = Annotated[str, typer.Option("-o", "--output", metavar="DIR", help="The output folder.")]
 Address = Annotated[str | None, typer.Option(help="A Ray cluster. By default RAY_ADDRESS, else a private local Ray.")]
+Cpus = Annotated[
+    int | None, typer.Option(help="Cores to ask a cluster for, and the most to use. By default those there.")
+]
+Gpus = Annotated[int | None, typer.Option(help="As --cpus, for GPUs.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seeds every random draw.")]
 Arch = Annotated[
     Literal["joint", "char", "char+langs", "phonetic", "phonetic+langs", "svm"] | None,
@@ -43,18 +48,17 @@ Pretrained = Annotated[bool, typer.Option("--pretrained", help="Start from the s
 Epochs = Annotated[int | None, typer.Option(help="16 by default.")]
 
 
-def _finish(path: str, skipped: "list[Recording]") -> None:
-    for recording in skipped:
+def _finish(results: "Results") -> None:
+    for recording in results.skipped:
         print(f"Skipped {recording.recording}: {recording.message}", file=sys.stderr)
-    print(path)
-    raise typer.Exit(1 if skipped else 0)
+    print(results.summary)
+    raise typer.Exit(1 if results.skipped else 0)
 
 
 @app.command()
 def demo(output: Output, seed: Seed = 0, address: Address = None) -> None:
     """Simulate a language family, and run a study of it."""
-    result = phyloglot.run_demo(output, seed, address)
-    _finish(result.path, result.skipped)
+    _finish(phyloglot.run_demo(output, seed, address))
 
 
 @app.command()
@@ -67,8 +71,7 @@ def run(
     address: Address = None,
 ) -> None:
     """Run a study file, from recordings to report."""
-    result = phyloglot.run(study, output, until, address)
-    _finish(result.path, result.skipped)
+    _finish(phyloglot.run(study, output, until, address))
 
 
 @app.command()
@@ -79,7 +82,7 @@ def init(folder: str) -> None:
 
 @app.command()
 def check(study: str) -> None:
-    """Read a study's tables, and say what is wrong with them."""
+    """List all that is wrong with a study's files, and estimate its time and disk."""
     print("\n".join(phyloglot.check(study)))
 
 
@@ -97,22 +100,27 @@ def ingest(
     programme: Programme = "",
     ocr: Annotated[Literal["rapidocr", "easyocr"], typer.Option(help="The OCR engine.")] = "rapidocr",
     address: Address = None,
+    cpus: Cpus = None,
 ) -> None:
     """Turn a folder or manifest of recordings, or a Common Voice release, into a corpus."""
     shown = {"headline": headline, "headline_region": headline_region, "name_region": name_region}
-    corpus = phyloglot.ingest(
-        source, output, address, anchors=anchor, photos=photos, programme=programme, ocr=ocr, **shown
-    )
-    for recording in corpus.recordings:
-        if recording.message and recording.status == "ok":
-            print(f"{recording.recording} {recording.message}", file=sys.stderr)
-    _finish(str(corpus.folder), corpus.failed)
+    people = {"anchors": anchor, "photos": photos}
+    _finish(phyloglot.ingest(source, output, address, cpus=cpus, programme=programme, ocr=ocr, **people, **shown))
 
 
 @app.command()
 def export(corpus: str, output: Output) -> None:
     """Write a corpus's speech as clips in the Hugging Face audiofolder layout."""
-    print(f"Wrote {phyloglot.export(corpus, output)} clips")
+    _finish(phyloglot.export(corpus, output))
+
+
+@app.command()
+def fetch(
+    encoder: Annotated[str | None, typer.Argument(help="By default openai/whisper-small.")] = None,
+    output: Annotated[str | None, typer.Option("-o", "--output", metavar="DIR", help="Copy it here too.")] = None,
+) -> None:
+    """Download a speech encoder ahead, for machines with no internet."""
+    print(phyloglot.fetch(encoder, output))
 
 
 @app.command()
@@ -133,7 +141,7 @@ def tree(
 ) -> None:
     """Build trees with bootstrap support from a feature table, a word list, speech vectors or distances."""
     options = languages, outgroup, distance, multiscale, languages_in
-    print(phyloglot.tree(table, output, bootstrap, groups, group, seed, *options).tree.newick(), end="")
+    _finish(phyloglot.tree(table, output, bootstrap, groups, group, seed, *options))
 
 
 @app.command()
@@ -152,7 +160,7 @@ def compare(
 ) -> None:
     """Compare two feature tables, word lists, folders of results or Newick trees."""
     options = languages, reference, groups, seed, distance, languages_in
-    print(phyloglot.compare(a, b, output, *options, permutations=permutations, bootstrap=bootstrap))
+    _finish(phyloglot.compare(a, b, output, *options, permutations=permutations, bootstrap=bootstrap))
 
 
 @speech.command("train")
@@ -180,29 +188,29 @@ def speech_train(
     workers: Workers = None,
     seed: Seed = 0,
     address: Address = None,
+    cpus: Cpus = None,
+    gpus: Gpus = None,
 ) -> None:
     """Train a language classifier on a corpus."""
     steps = {"epochs": epochs, "batch_size": batch_size, "accumulation": accumulation, "learning_rate": learning_rate}
     given = {n: v for n, v in (steps | {"layers": layers, "depth": depth, "workers": workers}).items() if v is not None}
     tuning = given or fine_tune or None
-    scores = phyloglot.speech_train(corpus, output, encoder, tuning, seed, address, preset=preset, other=other)
-    units = " and ".join(sorted(set(scores["split_by"].values())))
-    print(f"Accuracy {scores['accuracy']:.1%} on {scores['n']} held-out windows, split by {units}")
-    _shares(scores, frozen_accuracy="Without fine-tuning", random_split_accuracy="With a random split")
-
-
-def _shares(scores: dict[str, Any], **labels: str) -> None:
-    for name, label in labels.items():
-        if scores.get(name) is not None:
-            print(f"{label}: {scores[name]:.1%}")
+    options: Any = {"preset": preset, "other": other, "cpus": cpus, "gpus": gpus}
+    _finish(phyloglot.speech_train(corpus, output, encoder, tuning, seed, address, **options))
 
 
 @speech.command("tag")
 def speech_tag(
-    model: str, media: list[str], output: Output, programme: Programme = "", address: Address = None
+    model: str,
+    media: list[str],
+    output: Output,
+    programme: Programme = "",
+    address: Address = None,
+    cpus: Cpus = None,
+    gpus: Gpus = None,
 ) -> None:
     """Say which language is heard when, in any audio or video files or folders."""
-    _finish(output, phyloglot.speech_tag(model, list(media), output, programme, address).skipped)
+    _finish(phyloglot.speech_tag(model, list(media), output, programme, address, cpus=cpus, gpus=gpus))
 
 
 @speech.command("evaluate")
@@ -221,20 +229,8 @@ def speech_evaluate(
 ) -> None:
     """Score a model against a corpus or corrected ELAN or Praat files, or draw a sample to annotate."""
     if sample is not None:
-        drawn, skipped = phyloglot.speech_sample(model, labels, output, sample, seed, programme, address)
-        _finish(
-            f"Marked {drawn} windows in {output}. Replace each ? with a language, then evaluate that folder.", skipped
-        )
-    scores = phyloglot.speech_evaluate(model, labels, output, tier, media, programme, address)
-    for note in scores["notes"]:
-        print(note, file=sys.stderr)
-    _shares(
-        scores,
-        accuracy=f"Accuracy on {scores['n']} windows in the model's languages",
-        known_recall="Right and marked known",
-        known_precision="Right among all that are marked known",
-        untaught_rejected="Rejected among windows in none of its languages",
-    )
+        _finish(phyloglot.speech_sample(model, labels, output, sample, seed, programme, address))
+    _finish(phyloglot.speech_evaluate(model, labels, output, tier, media, programme, address))
 
 
 @speech.command("embed")
@@ -244,9 +240,11 @@ def speech_embed(
     output: Output,
     layer: Annotated[int | None, typer.Option(help="By default the last, which gives the best trees.")] = None,
     address: Address = None,
+    cpus: Cpus = None,
+    gpus: Gpus = None,
 ) -> None:
     """Write a vector for each window of speech and for each language."""
-    print(f"Wrote {len(phyloglot.speech_embed(model, corpus, output, address, vector_layer=layer).clips)} vectors")
+    _finish(phyloglot.speech_embed(model, corpus, output, address, cpus=cpus, gpus=gpus, vector_layer=layer))
 
 
 @cognates.command("train")
@@ -267,7 +265,7 @@ def cognates_train(
 ) -> None:
     """Train a cognate detector on coded word lists."""
     chosen: Any = {"published": published, "pretrained": pretrained, "epochs": epochs, "workers": workers}
-    _pair_scores(
+    _finish(
         phyloglot.cognates_train(list(wordlists), output, arch, 0, transcription, seed, address, concepts, **chosen)
     )
 
@@ -286,21 +284,15 @@ def cognates_tune(
     transcription: Transcription = None,
     seed: Seed = 0,
     address: Address = None,
+    cpus: Cpus = None,
 ) -> None:
     """Search for the best network, then train it."""
-    chosen: Any = {"pretrained": pretrained or None, "epochs": epochs, "workers": workers}
-    _pair_scores(
+    chosen: Any = {"pretrained": pretrained or None, "epochs": epochs, "workers": workers, "cpus": cpus}
+    _finish(
         phyloglot.cognates_train(
             list(wordlists), output, arch, trials, transcription, seed, address, concepts, study, **chosen
         )
     )
-
-
-def _pair_scores(scores: dict[str, Any]) -> None:
-    for note in scores["notes"]:
-        print(note, file=sys.stderr)
-    print(f"Accuracy {scores['accuracy']:.1%} on {scores['n']} pairs in {scores['concepts']} concepts")
-    print(f"Cognate F {scores['labels']['cognate']['f1']:.3f}, B-Cubed F {scores['b_cubed']['f']:.3f}")
 
 
 @cognates.command("evaluate")
@@ -308,7 +300,7 @@ def cognates_evaluate(
     wordlist: str, output: Output, model: Model = None, concepts: Concepts = None, transcription: Transcription = None
 ) -> None:
     """Score a model against a list's own judgements."""
-    _pair_scores(phyloglot.cognates_evaluate(wordlist, output, model, concepts, transcription))
+    _finish(phyloglot.cognates_evaluate(wordlist, output, model, concepts, transcription))
 
 
 @cognates.command("detect")
@@ -321,15 +313,26 @@ def cognates_detect(
     loans: Annotated[bool, typer.Option(help="Whether loans count in the matrix and the distances.")] = True,
 ) -> None:
     """Put every word in a cognate set. Coded words keep theirs."""
-    found = phyloglot.cognates_detect(wordlist, output, model, transcription, expert_sets, loans)
-    for note in found.notes:
-        print(note, file=sys.stderr)
-    print(f"{len(found.words)} words in {len({(w.concept, name) for w in found.words for name in w.sets})} sets")
+    _finish(phyloglot.cognates_detect(wordlist, output, model, transcription, expert_sets, loans))
 
 
 def main() -> None:
+    terminated = False
+
+    def terminate(*_: object) -> None:
+        """A scheduler's SIGTERM stops a run as Ctrl-C does. A second one must not cut the cleaning up short."""
+        nonlocal terminated
+        terminated = True
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGTERM, terminate)
     try:
         app(prog_name="phyloglot")
     except (phyloglot.PhyloglotError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, phyloglot.InputError) else 1)
+    finally:
+        if terminated:
+            print("Stopped. The same command carries on from what is finished.", file=sys.stderr)
+            sys.exit(128 + signal.SIGTERM)

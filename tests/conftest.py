@@ -1,5 +1,6 @@
 import csv
 import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -20,6 +21,15 @@ def shared():
     if not data.is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs ../shared/data")
     return data
+
+
+@pytest.fixture(scope="session")
+def free_port():
+    def find():
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            return server.getsockname()[1]
+
+    return find
 
 
 @pytest.fixture

@@ -1,99 +1,178 @@
-"""Runs jobs over many items with Ray Data."""
+"""Runs jobs over many items with Ray Data.
+
+Work goes in rounds, each on a fixed set of nodes. The next round has the nodes that are there by then, and the items
+that are still pending. So a result may arrive twice, and an item that keeps killing its worker is left pending.
+"""
 
 import os
 import pickle
-from collections.abc import Callable, Iterator
+import traceback
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
-from phyloglot.cluster.session import Session
+from phyloglot.cluster.progress import Update, polling
+from phyloglot.cluster.resources import Share
+from phyloglot.cluster.session import Resized, Session
+from phyloglot.errors import PhyloglotError
+from phyloglot.formats.study import ClusterSettings
 
-WORKER_MEMORY = 1.5e9
 MOST_MODEL_COPIES = 8  # on one machine's CPUs; further cores become threads
-RETRIES = 2  # Ray's default retries a crashing item forever
+RETRIES = 1  # Ray's default retries a crashing item forever
 # Short recordings share a task, since a task costs as much as decoding a minute of sound.
 TASK_BYTES, TASK_RECORDINGS = 2**22, 32
+ABANDONED = "kept killing the worker that read it, perhaps for want of memory"
 T = TypeVar("T")
+Row = dict[str, bytes]
+Pending = dict[str, tuple[T, int]]  # each item by its name, with its size in bytes
+Take = Callable[[Any], str]  # takes in a result, removes its item from the pending once it is whole, and says how far
 
 
-def batched(sizes: dict[T, int]) -> list[list[T]]:
-    """Recordings in tasks, largest first."""
-    tasks: list[list[T]] = [[]]
-    for item in sorted(sizes, key=lambda item: -sizes[item]):
-        if len(tasks[-1]) == TASK_RECORDINGS or sum(map(sizes.__getitem__, tasks[-1])) > TASK_BYTES:
+def _batched(items: Iterable[tuple[T, int]]) -> list[list[T]]:
+    """Largest first."""
+    tasks: list[list[T]] = []
+    filled = 0
+    for item, size in sorted(items, key=lambda entry: -entry[1]):
+        if not tasks or len(tasks[-1]) == TASK_RECORDINGS or filled > TASK_BYTES:
             tasks.append([])
+            filled = 0
         tasks[-1].append(item)
+        filled += size
     return tasks
 
 
-def _room(session: Session) -> int:
-    return max(1, min(session.resource("CPU"), int(session.resource("memory") // WORKER_MEMORY)))
-
-
-def _dataset(items: list[Any]) -> Any:
-    """Items travel pickled, one to a block. Pickles stay inside Ray, and are never stored."""
-    import ray.data
-
-    dataset = ray.data.from_items([{"item": pickle.dumps(item)} for item in items], override_num_blocks=len(items))
-    dataset.context.enable_progress_bars = False
-    dataset.context.target_max_block_size = 2**19  # or all parts of an item would go to one worker
-    return dataset
+def _rows(function: Callable[[Any], Iterable[Any]], row: Row) -> Iterator[Row]:
+    """An exception travels as a row, since Ray is told to pass over tasks that fail. Pickles stay inside Ray."""
+    try:
+        item = pickle.loads(row["item"])
+        yield from ({"item": pickle.dumps(r)} for r in ([item] if isinstance(item, Exception) else function(item)))
+    except Exception as error:
+        plain = error if isinstance(error, PhyloglotError | OSError) else RuntimeError(repr(error))
+        plain.add_note(traceback.format_exc())
+        yield {"item": pickle.dumps(plain)}
 
 
 class _Actor:
-    def __init__(self, job: type, arguments: tuple[Any, ...], threads: int) -> None:
-        os.environ["OMP_NUM_THREADS"] = str(threads)  # torch reads it when the job imports it
+    def __init__(self, job: type, arguments: tuple[Any, ...], threads: int, gpus: int) -> None:
+        os.environ["OMP_NUM_THREADS"] = str(threads)  # torch reads both when the job imports it
+        if not gpus:
+            os.environ["CUDA_VISIBLE_DEVICES"] = ""
         self._job = job(*arguments)
 
-    def __call__(self, row: dict[str, bytes]) -> dict[str, bytes]:
-        return {"item": pickle.dumps(self._job(pickle.loads(row["item"])))}
+    def __call__(self, row: Row) -> Row:
+        return next(_rows(lambda item: [self._job(item)], row))
 
 
-def _mapped(
-    dataset: Any, job: type, arguments: tuple[Any, ...], workers: int, threads: int, **resources: float
-) -> Iterator[Any]:
+def _dataset(items: list[Any], share: Share, stated: ClusterSettings) -> Any:
+    import ray.data
+
+    dataset = ray.data.from_items([{"item": pickle.dumps(item)} for item in items], override_num_blocks=len(items))
+    context = dataset.context
+    context.enable_progress_bars = False
+    context.max_errored_blocks = -1
+    context.target_max_block_size = 2**19  # or all parts of an item would go to one worker
+    # Without limits, Ray Data would have the autoscaler start all that it can. With them, it replaces lost nodes.
+    limits = {"cpu": stated.cpus or share.cpus, "gpu": stated.gpus or share.gpus}
+    context.execution_options.resource_limits = ray.data.ExecutionResources.for_limits(**limits)
+    context.execution_options.label_selector = {"ray.io/node-id": f"in({','.join(share.nodes)})"}
+    return dataset
+
+
+def _mapped(dataset: Any, job: type, arguments: tuple[Any, ...], pool: tuple[int, int], cpus: int, gpus: int) -> Any:
     from ray.data import ActorPoolStrategy
 
-    pool = ActorPoolStrategy(size=workers, max_tasks_in_flight_per_actor=1)
-    mapped = dataset.map(
-        _Actor, fn_constructor_args=(job, arguments, threads), compute=pool, max_task_retries=RETRIES, **resources
+    return dataset.map(
+        _Actor,
+        fn_constructor_args=(job, arguments, pool[1], gpus),
+        compute=ActorPoolStrategy(size=pool[0], max_tasks_in_flight_per_actor=1),
+        max_task_retries=RETRIES,
+        num_cpus=cpus,
+        num_gpus=gpus,
     )
-    return (pickle.loads(row["item"]) for row in mapped.iter_rows())
 
 
-def _network_pool(session: Session, most: int) -> tuple[int, int]:
+def _network_pool(share: Share, most: int) -> tuple[int, int]:
     """How many copies of a network to run, one on each GPU if there are any, and with how many threads each."""
-    workers = min(most, _room(session), session.resource("GPU") or (MOST_MODEL_COPIES if session.scratch else most))
-    return workers, max(1, session.resource("CPU") // workers) if session.scratch else 1
+    workers = min(most, share.room, share.gpus or (MOST_MODEL_COPIES if share.private else most))
+    return workers, max(1, share.cpus // workers) if share.private else 1
 
 
-def map_items(session: Session, label: str, job: type, arguments: tuple[Any, ...], items: list[Any]) -> None:
-    """Builds a network's `job(*arguments)` once on each GPU, or on CPUs, and calls it on each item in any order."""
-    if items:
-        with session.stage(label) as update:
-            workers, threads = _network_pool(session, len(items))
-            resources = {"num_cpus": threads, "num_gpus": min(session.resource("GPU"), 1)}
-            for done, _ in enumerate(_mapped(_dataset(items), job, arguments, workers, threads, **resources), 1):
-                update(f"{done} of {len(items)}")
+def _round(session: Session, share: Share, dataset: Any, pending: Pending[Any], gpus: bool) -> Iterator[Any]:
+    """Ends early if a node is lost, or if new nodes will save more than the work in hand that is given up."""
+    resized = False
+
+    def watch() -> None:
+        nonlocal resized
+        now = session.present()
+        had, has = (share.gpus, now.gpus) if gpus and now.gpus else (share.cpus, now.cpus)
+        if set(share.nodes) - set(now.nodes) or len(pending) * (has - had) > had * has:
+            resized = True
+            if dataset._current_executor:
+                dataset._current_executor.shutdown(force=True)
+
+    with polling(watch, 2):
+        yield from (pickle.loads(row["item"]) for row in dataset.iter_rows())
+    if resized:
+        raise Resized
+
+
+def _rounds(
+    session: Session, label: str, pending: Pending[Any], build: Callable[[Share], Any], take: Take, gpus: bool
+) -> None:
+    def attempt(share: Share, update: Update) -> None:
+        before = None
+        while len(pending) not in (0, before):
+            before = len(pending)
+            with warnings.catch_warnings(action="ignore"):  # retries are to get another spelling
+                dataset = build(share)
+            for result in _round(session, share, dataset, pending, gpus):
+                if isinstance(result, Exception):
+                    traceback.print_exception(result)
+                    raise result if isinstance(result, PhyloglotError) else session.explained(label, result)
+                update(take(result))
+
+    if pending:
+        session.run(label, attempt, gpus)
+
+
+def map_items(
+    session: Session, label: str, pending: Pending[Any], job: type, arguments: tuple[Any, ...], take: Take
+) -> None:
+    """Builds a network's `job(*arguments)` once on each GPU, or on CPUs, and calls it on lists of the items."""
+
+    def build(share: Share) -> Any:
+        tasks = _batched(pending.values())
+        pool = _network_pool(share, len(tasks))
+        return _mapped(_dataset(tasks, share, session.stated), job, arguments, pool, pool[1], min(share.gpus, 1))
+
+    _rounds(session, label, pending, build, take, gpus=True)
 
 
 def split_and_map(
     session: Session,
-    items: list[Any],
-    split: Callable[[int, Any], Iterator[Any]],
+    label: str,
+    pending: Pending[T],
+    split: Callable[[Share, int, list[T]], Iterator[Any]],
     job: type,
     arguments: tuple[Any, ...],
+    take: Take,
     network: bool = False,
-) -> Iterator[Any]:
-    """Tasks turn each item into parts with `split(threads, item)`, and a pool of `job(*arguments)` takes the parts.
+) -> None:
+    """Tasks turn items into parts with `split(share, threads, items)`, and a pool of `job(*arguments)` takes those.
 
     The pool reserves no cores. Tasks and pool are busy in turns, and cores set aside for either would idle.
     The pool of a `network` takes the GPUs.
     """
-    threads = min(MOST_MODEL_COPIES, max(1, session.resource("CPU") // len(items)))
 
-    def parts(row: dict[str, bytes]) -> Iterator[dict[str, bytes]]:
-        return ({"item": pickle.dumps(part)} for part in split(threads, pickle.loads(row["item"])))
+    def build(share: Share) -> Any:
+        tasks = _batched(pending.values())
+        threads = max(1, min(MOST_MODEL_COPIES, share.cpus // len(tasks), *share.nodes.values()))
 
-    dataset = _dataset(items).flat_map(parts, num_cpus=1, max_retries=RETRIES)
-    pool = _network_pool(session, _room(session)) if network else (_room(session), 1)
-    return _mapped(dataset, job, arguments, *pool, num_cpus=0, num_gpus=int(network and session.resource("GPU") > 0))
+        def parts(row: Row) -> Iterator[Row]:
+            return _rows(lambda items: split(share, threads, items), row)
+
+        dataset = _dataset(tasks, share, session.stated).flat_map(parts, num_cpus=1, max_retries=RETRIES)
+        pool = _network_pool(share, share.room) if network else (share.room, 1)
+        return _mapped(dataset, job, arguments, pool, 0, int(network and share.gpus > 0))
+
+    _rounds(session, label, pending, build, take, network)

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
@@ -40,13 +40,14 @@ def stage_line(console: Console, label: str) -> Iterator[Update]:
 
 
 @contextmanager
-def polling(update: Update, state: Callable[[], str]) -> Iterator[None]:
-    """Shows `state()` twice a second, while the block waits for something that cannot report by itself."""
+def polling(check: Callable[[], None], seconds: float = 0.5) -> Iterator[None]:
+    """Keeps calling `check` while the block waits for something that cannot report by itself."""
     ended = threading.Event()
 
     def poll() -> None:
-        while not ended.wait(0.5):
-            update(state())
+        while not ended.wait(seconds):
+            with suppress(OSError):  # a bucket's passing fault
+                check()
 
     poller = threading.Thread(target=poll, daemon=True)
     poller.start()
@@ -54,4 +55,4 @@ def polling(update: Update, state: Callable[[], str]) -> Iterator[None]:
         yield
     finally:
         ended.set()
-        poller.join()
+        poller.join(5)

@@ -1,80 +1,138 @@
-"""Joins a Ray cluster, or starts a private one on loopback, once there is work for it."""
+"""Joins a Ray cluster, or starts a private one, once there is work for it; and sees each stage through."""
 
 import os
-import secrets
 import shutil
+import signal
+import socket
 import sys
 import tempfile
+import threading
+import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
+from itertools import count
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from rich.console import Console
 
+from phyloglot.cluster import local, resources
 from phyloglot.cluster.progress import Update, say, stage_line
-from phyloglot.errors import PhyloglotError
-from phyloglot.storage import Output
+from phyloglot.cluster.resources import Share
+from phyloglot.errors import InputError, PhyloglotError
+from phyloglot.formats.study import ClusterSettings
+from phyloglot.storage import Location, Output
 
-QUIET = {
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # would upload the working folder
-    "TUNE_DISABLE_SIGINT_HANDLER": "1",
-    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
-    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.25",  # each report waits for the next check
-}
-LOOPBACK = {
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # node address 127.0.0.1, and no route look-up
-    "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
-    "NCCL_SOCKET_IFNAME": "lo",
-}
+T = TypeVar("T")
 LONGEST_SCRATCH_PARENT = 20  # Ray's sockets lie some 80 bytes deeper, and a socket's path holds 103
-TOKEN = secrets.token_hex(32)  # Ray reads its token once in a process, so all its private clusters share one
+TRIES = 3  # of a stage whose workers fail while their nodes live
+FOLDERS_CHECKED = 50
+
+
+class Resized(Exception):
+    """A stage has stopped in order to go on with other nodes."""
+
+
+class WorkersFailed(Exception):
+    """Raised from an error of Ray Train or Tune, so that it counts as Ray's own do."""
 
 
 class Session:
-    """A command's output folder, progress lines and Ray. Use it in a `with` block."""
+    """A command's progress lines and Ray. Use it in a `with` block, inside that of its output folder."""
 
-    def __init__(self, output: Output, address: str | None = None) -> None:
-        self.output = output
+    def __init__(self, output: Output, address: str | None = None, stated: ClusterSettings | None = None) -> None:
+        self.output, self.stated = output, stated or ClusterSettings()
         self.scratch: Path | None = None  # set if this session started Ray
+        self.trainers = 0  # the most Ray Train workers that a later stage will want, to be refused at once
         self._address = address or os.environ.get("RAY_ADDRESS") or "local"
         self._exit = ExitStack()
         # Progress keeps its own way to the terminal, for while standard error goes to the log.
         encoding = sys.stderr.encoding
         own = sys.stderr is sys.__stderr__ and os.fdopen(os.dup(2), "w", encoding=encoding, errors="replace")
-        self._console = Console(file=self._exit.enter_context(own) if own else sys.stderr)
+        self._console = Console(file=self._exit.enter_context(own) if own else sys.stderr, force_jupyter=False)
         self._log_path: Path | None = None
+        self._paths: set[Location] = set()
+        self._checked: set[str] = set()  # the nodes that see them
+        self._told = ""
+        self._failed = False
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: type | None, *_: object) -> None:
+        self._failed = kind is PhyloglotError
         self._exit.close()
 
     def say(self, text: str) -> None:
         say(self._console, text)
 
-    def resource(self, name: str) -> int:
-        """How much CPU, GPU or memory the cluster has. Call it inside a stage."""
-        import ray
+    @property
+    def on_cluster(self) -> bool:
+        """Whether workers may be on other machines."""
+        return self._address != "local" or (_ray_is_open() and len(sys.modules["ray"].nodes()) > 1)
 
-        return int(ray.cluster_resources().get(name, 0))
+    def must_see(self, files: Iterable[Location]) -> None:
+        """Notes files that workers will read. One in each folder is looked for on each node, before it gets work."""
+        chosen = sorted({file.parent: file for file in files}.values())
+        if new := set(chosen[:: 1 + len(chosen) // FOLDERS_CHECKED]) - self._paths:
+            self._paths |= new
+            self._checked.clear()
 
-    @contextmanager
-    def stage(self, label: str) -> Iterator[Update]:
-        """Makes sure that Ray runs, shows progress, and sends all that Ray prints to the log."""
-        if not self._log_path:
-            self._connect()
+    def present(self) -> Share:
+        return resources.present(self.stated, bool(self.scratch))
+
+    def run(self, label: str, attempt: Callable[[Share, Update], T], gpus: bool = False, workers: int = 0) -> T:
+        """Calls `attempt` until it returns, again whenever workers are lost. It must carry on from finished work.
+
+        With `gpus`, the stage can use them. It cannot start with fewer than `workers` of those, or else of cores.
+        """
+        self.connect()
         from ray.exceptions import RayError
 
         with stage_line(self._console, label) as update, self._logged():
-            try:
-                yield update
-            except RayError as error:
-                traceback.print_exc()
-                raise _explained(error, f"{label} failed", self._log_path) from error
+            failures, numbers = 0, count()
+            while True:
+                nodes = set(self.present().nodes)
+                try:
+                    return attempt(self._obtain(gpus, workers, next(numbers) == 0, update), update)
+                except Resized:
+                    continue
+                except (RayError, WorkersFailed) as error:
+                    traceback.print_exc()
+                    if isinstance(cause := _cause(error), PhyloglotError):
+                        raise cause from error
+                    failures += nodes <= set(self.present().nodes)
+                    if failures == TRIES:
+                        raise self.explained(label, cause) from error
+                    self.say(f"{label}: a worker failed ({type(cause).__name__}). Carrying on from what is finished.")
+
+    def explained(self, label: str, cause: BaseException) -> PhyloglotError:
+        summary = f"{type(cause).__name__}: {str(cause).strip()[-300:]}"
+        return PhyloglotError(f"{label} failed: {summary}\nThe details are in {self.output.folder / 'logs'}")
+
+    def _obtain(self, gpus: bool, workers: int, first: bool, update: Update) -> Share:
+        """Waits for the stated resources; once a stage is under way, only for the least that will do."""
+        kind = "GPU" if gpus and (self.stated.gpus or (workers and self._may_have_gpus())) else "CPU"
+        stated = self.stated.gpus if kind == "GPU" else self.stated.cpus
+        if workers > (stated or workers):
+            raise InputError(f"{workers} workers were asked for, but only {stated} {kind}s.")
+        resources.require(kind, workers or 1, "Training" if workers else "The work")
+        wanted = min(stated, resources.ceiling(kind)) if first and stated else 1
+        resources.wait_for(kind, workers or wanted, workers or 1, self.say, update)
+        share = self.present()
+        if str(share) != self._told:
+            self._told = self.output.record["resources"] = str(share)
+            self.say(f"Using {share}.")
+        if gpus and not share.gpus and self._may_have_gpus():
+            self.say("No GPU is running. Set cluster.gpus (--gpus) to have the autoscaler start some.")
+        if not self.scratch and self.output.lease:
+            resources.check_nodes(set(share.nodes) - self._checked, self.output.lease.sign, self._paths)
+            self._checked |= set(share.nodes)
+        return share
+
+    def _may_have_gpus(self) -> bool:
+        return self.stated.gpus != 0 and resources.ceiling("GPU") > 0
 
     @contextmanager
     def _logged(self) -> Iterator[None]:
@@ -87,80 +145,88 @@ class Session:
             os.dup2(terminal, 2)
             os.close(terminal)
 
-    def _connect(self) -> None:
+    def connect(self) -> None:
+        """Makes sure that Ray runs, and that it could ever give what is asked. All that it prints goes to the log."""
+        if self._log_path:
+            return
         folder = self.output.folder
-        logs = Path(str(folder / "logs") if folder.is_local else tempfile.mkdtemp(prefix="phyloglot-logs-"))
+        logs = Path(
+            str(folder / "logs") if folder.is_local else self._exit.enter_context(tempfile.TemporaryDirectory())
+        )
         logs.mkdir(parents=True, exist_ok=True)
         self._log_path = logs / "ray.log"
         # Ray's log handlers keep this file after the session, so it is left open.
         self._log = self._log_path.open("a", buffering=1, encoding="utf-8")
-        if "ray" in sys.modules and sys.modules["ray"].is_initialized():
-            return
-        private = self._address == "local"
-        self._exit.enter_context(_environment(QUIET | (LOOPBACK if private else {})))
-        with self._logged():
-            import ray
+        if not folder.is_local:
+            self._exit.callback(self._upload, logs)
+        if not _ray_is_open():
+            with self._logged(), _keeping_sigterm():
+                self._start_private(logs) if self._address == "local" else self._join()
+            where = "on this machine" if self.scratch else f"at {self._address}"
+            self.say(f"Ray runs {where}. Its log is in {folder / 'logs'}")
+        resources.require("CPU", self.stated.cpus or 0, "cluster.cpus (--cpus)")
+        resources.require("GPU", self.stated.gpus or 0, "cluster.gpus (--gpus)")
+        resources.require("GPU" if self._may_have_gpus() else "CPU", self.trainers, "fine_tune.workers")
 
-            if private:
-                self._start_private(logs)
-            else:
-                self._exit.callback(ray.shutdown)
-                try:
-                    ray.init(self._address, log_to_driver=False)
-                except (ConnectionError, ValueError) as error:
-                    raise PhyloglotError(f"Could not join Ray at {self._address}: {error}") from error
-        where = "on this machine" if private else f"at {self._address}"
-        self.say(f"Ray {where}: {self.resource('CPU')} CPUs, {self.resource('GPU')} GPUs. Its log is {self._log_path}")
+    def _upload(self, logs: Path) -> None:
+        with suppress(OSError):
+            (self.output.folder / "logs" / time.strftime("%Y%m%d-%H%M%S")).write_folder(Location(str(logs)))
+
+    def _join(self) -> None:
+        self._exit.enter_context(local.environment(local.QUIET))
+        import ray
+
+        host, _, port = self._address.rpartition(":")
+        try:
+            if "://" in host:
+                raise ValueError("give the head's HOST:6379, or submit the command with `ray job submit`")
+            if port.isdecimal():  # Ray itself would try for many minutes
+                socket.create_connection((host.strip("[]"), int(port)), 10).close()
+            self._exit.callback(ray.shutdown)
+            ray.init(self._address, log_to_driver=False)
+        except (OSError, ValueError, ray.exceptions.RayError) as error:
+            raise PhyloglotError(f"Could not join Ray at {self._address}: {error}") from error
 
     def _start_private(self, logs: Path) -> None:
-        import ray
-        from ray._private import ray_constants
-
+        token = {"RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN", local.TOKEN)}
+        self._exit.enter_context(local.environment(local.QUIET | local.LOOPBACK | token))
         parent = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
         self.scratch = Path(
             tempfile.mkdtemp(prefix="pg", dir=parent if len(parent) < LONGEST_SCRATCH_PARENT else "/tmp")
         )
         self._exit.callback(self._stop_private, self.scratch, logs)
-        ray_constants.ENABLE_RAY_CLUSTER = False  # read at import, which the caller may have done already
-        # Ray asks cloud metadata addresses where it runs unless it finds this file in its home.
-        (self.scratch / "ray_bootstrap_config.yaml").write_text("{}")
-        home = {
-            "HOME": str(self.scratch),
-            "EASYOCR_MODULE_PATH": os.environ.get("EASYOCR_MODULE_PATH") or str(Path.home() / ".EasyOCR"),
-            "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache"),
-        }
-        self._exit.enter_context(_environment({"RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN", TOKEN)}))
-        with _environment(home):
-            ray.init("local", include_dashboard=False, log_to_driver=False, _temp_dir=str(self.scratch))
+        local.start(self.scratch)
 
     def _stop_private(self, scratch: Path, logs: Path) -> None:
         import ray
 
         with self._logged():
             ray.shutdown()
-        with suppress(OSError):
-            shutil.make_archive(str(logs / "ray-processes"), "gztar", scratch / "session_latest" / "logs")
+        if self._failed:
+            with suppress(OSError):
+                name = logs / time.strftime("ray-processes-%Y%m%d-%H%M%S")
+                shutil.make_archive(str(name), "gztar", scratch / "session_latest" / "logs")
         shutil.rmtree(scratch, ignore_errors=True)
 
 
+def _ray_is_open() -> bool:
+    return "ray" in sys.modules and sys.modules["ray"].is_initialized()
+
+
 @contextmanager
-def _environment(values: dict[str, str]) -> Iterator[None]:
-    before = {name: os.environ.get(name) for name in values}
-    os.environ.update(values)
+def _keeping_sigterm() -> Iterator[None]:
+    """Ray puts in a handler of its own, which would also outlive it."""
+    handler = signal.getsignal(signal.SIGTERM)
     try:
         yield
     finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
+        if handler is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, handler)
 
 
-def _explained(error: BaseException, summary: str, log: Path | None) -> PhyloglotError:
-    """Unwraps the error that a worker raised."""
-    while inner := getattr(error, "cause", None) or next(iter(getattr(error, "worker_failures", {}).values()), None):
-        error = inner
-    if isinstance(error, PhyloglotError):
-        return error
-    return PhyloglotError(f"{summary}: {type(error).__name__}: {str(error).strip()[-300:]}\nThe details are in {log}")
+def _cause(error: BaseException) -> BaseException:
+    """Unwraps the error that a worker raised. Where several failed, phyloglot's own is the reason for the others."""
+    wrapped = error.__cause__ if isinstance(error, WorkersFailed) else getattr(error, "cause", None)
+    inner = [*getattr(error, "worker_failures", {}).values(), wrapped]
+    causes = [_cause(own) for own in inner if isinstance(own, BaseException)] or [error]
+    return max(causes, key=lambda cause: isinstance(cause, PhyloglotError))

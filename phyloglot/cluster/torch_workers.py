@@ -1,11 +1,7 @@
 """Ray Train's side of a torch training loop."""
 
-import tempfile
-import time
 import uuid
-from contextlib import nullcontext
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import ray.train
@@ -13,42 +9,24 @@ import torch
 from ray.train.torch import TorchConfig, TorchTrainer, get_device
 from ray.train.torch.config import _setup_torch_process_group, _TorchBackend
 
+from phyloglot.cluster.checkpoint import Checkpoint
 from phyloglot.storage import Location
 
-SAVING_SHARE = 0.1  # of the time; where epochs are too short for that, some are not saved
 
-
-class RayWorker:
+class RayWorker(Checkpoint):
     """What a training loop needs from Ray: see `phyloglot.models.worker.Worker`."""
 
-    def __init__(self, progress: Location, threads: int) -> None:
+    def __init__(self, file: Location, progress: Location, threads: int) -> None:
+        super().__init__(file)
         torch.set_num_threads(threads)
         context = ray.train.get_context()
         self.rank, self.size, self.device = context.get_world_rank(), context.get_world_size(), get_device()
-        self._progress, self._next_save = progress, 0.0
+        self._progress = progress
+        self.show("preparing")
 
     def show(self, state: str) -> None:
         if self.rank == 0:
             self._progress.write(state)
-
-    def save(self, state: dict[str, Any]) -> None:
-        started = time.monotonic()
-        due = [started >= self._next_save]
-        if self.size > 1:
-            torch.distributed.broadcast_object_list(due)
-        if not due[0]:
-            return
-        with tempfile.TemporaryDirectory() if self.rank == 0 else nullcontext() as folder:
-            if folder:
-                torch.save(state, Path(folder, "state.pt"))
-            ray.train.report({}, ray.train.Checkpoint.from_directory(folder) if folder else None)
-        self._next_save = started + (time.monotonic() - started) / SAVING_SHARE
-
-    def restore(self) -> dict[str, Any] | None:
-        if not (checkpoint := ray.train.get_checkpoint()):
-            return None
-        with checkpoint.as_directory() as folder:
-            return dict(torch.load(Path(folder, "state.pt"), map_location="cpu", weights_only=True))
 
 
 class Trainer(TorchTrainer):

@@ -1,52 +1,51 @@
 """Runs a training loop with Ray Train."""
 
+import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
-from phyloglot.cluster.progress import polling
-from phyloglot.cluster.session import Session
-from phyloglot.errors import InputError
+from phyloglot.cluster.progress import Update, polling
+from phyloglot.cluster.resources import Share
+from phyloglot.cluster.session import Session, WorkersFailed
 from phyloglot.storage import Work
 
+Size = Literal["one core", "one machine", "gpus"]
 
-def train(
-    session: Session,
-    label: str,
-    work: Work,
-    loop: Callable[[Any], None],
-    heavy: bool = False,
-    workers: int | None = None,
-) -> None:
-    """Calls `loop(worker)` on each worker. It carries on from the last checkpoint of the same `work`.
 
-    A `heavy` loop gets a worker for each GPU by default. Without GPUs, the workers share one node's cores.
+def train(session: Session, label: str, work: Work, loop: Callable[[Any], None], size: Size, workers: int = 0) -> None:
+    """Calls `loop(worker)` on each worker. It carries on from its last checkpoint, and finishes `work`.
+
+    `size` is what a worker can use. By default there is one, or one for each GPU.
     """
-    checkpoints = work.folder.parent / f"{work.key}.training"
-    progress = checkpoints / "progress.txt"
-    with session.stage(label) as update:
+    scratch = work.folder.parent / f"{work.key}.training"
+    progress = scratch / "progress.txt"
+
+    def attempt(share: Share, update: Update) -> None:
         import ray.train
 
         from phyloglot.cluster.torch_workers import FileRendezvous, RayWorker, Trainer
 
-        gpus = session.resource("GPU") if heavy else 0
-        cores = max(1, *(int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]))
+        if work.done:
+            return
+        gpus = share.gpus if size == "gpus" else 0
         count = workers or gpus or 1
-        if count > (gpus or cores):
-            raise InputError(
-                f"{count} workers were asked for, but there are only {gpus or cores} {'GPUs' if gpus else 'cores'}"
-            )
-        cores //= count
-        backend = "nccl" if gpus else "gloo"
+        cores = 1 if gpus or size == "one core" else max(1, min(share.cpus, max(share.nodes.values())) // count)
         trainer = Trainer(
-            lambda: loop(RayWorker(progress, 1 if gpus else cores)),
-            torch_config=FileRendezvous(backend, f"file://{session.scratch}") if session.scratch else None,
+            lambda: loop(RayWorker(scratch / "state.pt", progress, cores)),
+            torch_config=FileRendezvous("nccl" if gpus else "gloo", f"file://{session.scratch}")
+            if session.scratch
+            else None,
             scaling_config=ray.train.ScalingConfig(
                 num_workers=count, use_gpu=bool(gpus), resources_per_worker={"GPU": 1} if gpus else {"CPU": cores}
             ),
-            run_config=ray.train.RunConfig(
-                name="run", storage_path=str(checkpoints), checkpoint_config=ray.train.CheckpointConfig(num_to_keep=1)
-            ),
+            run_config=ray.train.RunConfig(name=f"run-{time.time_ns()}", storage_path=str(scratch)),
         )
-        with polling(update, lambda: progress.read().decode() if progress.is_file() else "starting"):
-            trainer.fit()
-    checkpoints.delete()
+        progress.write(f"waiting for {count} free {'GPUs' if gpus else f'workers of {cores} cores'}")
+        with polling(lambda: update(progress.read().decode())):
+            try:
+                trainer.fit()
+            except ray.train.TrainingFailedError as error:
+                raise WorkersFailed from error
+
+    session.run(label, attempt, size == "gpus", workers)
+    scratch.delete()

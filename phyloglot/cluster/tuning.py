@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
-from phyloglot.cluster.progress import polling
-from phyloglot.cluster.session import Session
+from phyloglot.cluster.progress import Update, polling
+from phyloglot.cluster.resources import Share
+from phyloglot.cluster.session import Session, WorkersFailed
 from phyloglot.errors import PhyloglotError
 from phyloglot.storage import Location, Work, key_of
 
 Config = dict[str, Any]
-Trial = Callable[[Config], Iterator[float]]
+Trial = Callable[[Config, Any], Iterator[float]]  # gives every epoch's loss, and keeps its state with a `Worker`
 
 FIRST_RUNG = 2  # ASHA judges trials after 2, 4, 8 ... epochs
 LONGEST_WAIT = 600  # seconds; on a busy cluster an earlier trial may not get a core
@@ -34,19 +35,17 @@ class _Standings:
         self.ended[trial.config["number"]] = True
         self._post()
 
-    on_trial_error = on_trial_complete
-
     def _post(self) -> None:
         self._board.write_json(
             [None if ended else len(seen) for ended, seen in zip(self.ended, self.losses, strict=True)]
         )
 
 
-def _resumed(trial: Trial, config: Config, record: Location) -> Iterator[float]:
+def _resumed(trial: Callable[[], Iterator[float]], record: Location) -> Iterator[float]:
     """Replays the losses of an earlier search. ASHA stops it where it did then, so a finished trial does no work."""
     losses = record.read_json() if record.is_file() else []
     yield from list(losses)
-    for loss in islice(trial(config), len(losses), None):
+    for loss in islice(trial(), len(losses), None):
         losses.append(loss)
         record.write_json(losses)
         yield loss
@@ -55,8 +54,13 @@ def _resumed(trial: Trial, config: Config, record: Location) -> Iterator[float]:
 def _run(config: Config, trial: Trial, configs: list[Config], board: Location, work: Work, epochs: int) -> None:
     import ray.tune
 
-    number = config["number"]
-    losses = _resumed(trial, configs[number], work / f"{key_of(configs[number])}.json")
+    def train() -> Iterator[float]:
+        from phyloglot.cluster.checkpoint import Checkpoint
+
+        return trial(configs[number], Checkpoint(board.parent / f"{key}.pt"))
+
+    key = key_of(configs[number := config["number"]])
+    losses = _resumed(train, work / f"{key}.json")
     for epoch, loss in enumerate(islice(losses, epochs), 1):
         # ASHA compares a trial with those that reached a rung before it. Taking turns makes that repeatable.
         deadline = time.monotonic() + LONGEST_WAIT
@@ -73,14 +77,17 @@ def search(
 ) -> list[list[float]]:
     """Tries each config, and returns its loss after every epoch that ASHA let it run."""
     scratch = work.folder.parent / f"{work.key}.tuning"
-    scratch.delete()
-    with session.stage(label) as update:
+
+    def attempt(share: Share, update: Update) -> list[list[float]]:
         import ray.tune
         from ray.tune.schedulers import ASHAScheduler
+        from ray.tune.search import BasicVariantGenerator
 
         class Callback(_Standings, ray.tune.Callback):
             pass
 
+        # A trial that waited for a core could keep the later ones waiting for it.
+        turns = BasicVariantGenerator(max_concurrent=share.cpus)
         standings = Callback(len(configs), scratch / "standings.json")
         tuner = ray.tune.Tuner(
             ray.tune.with_parameters(
@@ -88,19 +95,33 @@ def search(
             ),
             param_space={"number": ray.tune.grid_search(list(range(len(configs))))},
             tune_config=ray.tune.TuneConfig(
+                search_alg=turns,
                 scheduler=ASHAScheduler(
                     metric="loss", mode="min", max_t=epochs, grace_period=min(FIRST_RUNG, epochs), reduction_factor=2
                 ),
-                max_concurrent_trials=max(1, session.resource("CPU")),
                 reuse_actors=True,
             ),
-            run_config=ray.tune.RunConfig(name="search", storage_path=str(scratch), callbacks=[standings], verbose=0),
+            run_config=ray.tune.RunConfig(
+                name=f"search-{time.time_ns()}",
+                storage_path=str(scratch),
+                callbacks=[standings],
+                failure_config=ray.tune.FailureConfig(fail_fast=True),  # or later trials would be judged without it
+                verbose=0,
+            ),
         )
-        with polling(update, lambda: f"{sum(standings.ended)} of {len(configs)} trials"):
+
+        def watch() -> None:
+            turns.max_concurrent = max(1, session.present().cpus)
+            update(f"{sum(standings.ended)} of {len(configs)} trials")
+
+        with polling(watch):
             results = tuner.fit()
         if results.errors:
-            raise results.errors[0]
+            raise WorkersFailed from results.errors[0]
         if not all(standings.ended):
             raise PhyloglotError(f"{label} was interrupted")
+        return standings.losses
+
+    losses = session.run(label, attempt)
     scratch.delete()
-    return standings.losses
+    return losses

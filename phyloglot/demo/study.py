@@ -13,8 +13,9 @@ from PIL import Image
 from phyloglot.demo import family
 from phyloglot.demo.newscasts import Shot, render
 from phyloglot.demo.voices import RATE, Utterance, speak
+from phyloglot.formats.results import Results
 from phyloglot.formats.tables import to_csv
-from phyloglot.pipelines.study import StudyResult, run
+from phyloglot.pipelines.study import run
 from phyloglot.storage import Location, Output, StrPath, Work
 
 # Every voice speaks every language, so a voice gives the classifier no hint.
@@ -38,17 +39,16 @@ cognates: {{keep_expert_sets: false, trials: 6}}
 """
 
 
-def run_demo(output: StrPath, seed: int = 0, address: str | None = None) -> StudyResult:
+def run_demo(output: StrPath, seed: int = 0, address: str | None = None) -> Results:
     """Simulates a family into `output`/study, and runs that study into `output`."""
-    study = Output(Location.of(output) / "study", "demo")
-    simulation = Work.keyed(study.work, "simulation", 1, seed)
-    if not simulation.done:
-        print("Simulating a language family ...", file=sys.stderr)
-        with tempfile.TemporaryDirectory() as scratch:
-            write_study(Path(scratch), seed)
-            simulation.folder.write_folder(Location(scratch))
-        simulation.finish()
-    study.copy(simulation.folder)
+    with Output(Location.of(output) / "study", "demo") as study:
+        if not (simulation := Work.keyed(study.work, "simulation", 1, seed)).done:
+            print("Simulating a language family ...", file=sys.stderr)
+            with tempfile.TemporaryDirectory() as scratch:
+                write_study(Path(scratch), seed)
+                simulation.folder.write_folder(Location(scratch))
+            simulation.finish()
+        study.copy(simulation.folder)
     return run(str(study.folder / "study.yaml"), output, address=address)
 
 

@@ -33,5 +33,4 @@ def export_clips(corpus: Corpus, output: Output) -> int:
                 rows.writerow([name, w.language, w.speaker, recording, w.start, w.end])
             output.write_all(clips)
     output.write("metadata.csv", metadata.getvalue())
-    output.remove_stale()
     return len(counted)

@@ -4,15 +4,16 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, fields, replace
+from operator import attrgetter
 from typing import Any, Literal
 
 import numpy as np
 import soundfile
 
-from phyloglot.errors import InputError
+from phyloglot.errors import InputError, all_faults
 from phyloglot.formats.streams import Streams
-from phyloglot.formats.tables import read_table, to_csv
-from phyloglot.storage import Location, Output, key_of
+from phyloglot.formats.tables import read_table, rows_csv, to_csv
+from phyloglot.storage import Location, key_of
 
 FORMAT = 1
 SAMPLE_RATE = 16_000
@@ -33,7 +34,7 @@ class Recording:
     pictures: str = ""  # for a newscast, the folder inside the corpus with its anchors' portraits and sampled windows
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Window:
     recording: str
     start: int
@@ -93,14 +94,13 @@ def audio_key(digests: list[str], streams: Streams | None) -> str:
     return key_of(1, digests, streams and astuple(streams))
 
 
-def write_corpus(corpus: Corpus, output: Output) -> None:
+def corpus_files(corpus: Corpus) -> dict[str, str]:
+    files = {}
     for name, kind, rows in (("recordings", Recording, corpus.recordings), ("windows", Window, corpus.windows)):
-        output.write(
-            f"{name}.csv", to_csv([field.name for field in fields(kind)], (vars(row).values() for row in rows))
-        )
-    summary = corpus.summary()
-    output.write("summary.csv", to_csv(list(summary[0]), (row.values() for row in summary)))
-    output.write("corpus.json", json.dumps({"format": FORMAT, "sample_rate": SAMPLE_RATE}) + "\n")
+        columns = [field.name for field in fields(kind)]
+        files[f"{name}.csv"] = to_csv(columns, map(attrgetter(*columns), rows))
+    description = json.dumps({"format": FORMAT, "sample_rate": SAMPLE_RATE}) + "\n"
+    return files | {"summary.csv": rows_csv(corpus.summary()), "corpus.json": description}
 
 
 def read_stored(folder: Location) -> Corpus:
@@ -127,13 +127,14 @@ def _read_rows(source: Location, kind: Any) -> list[Any]:
         bool: lambda text: {"true": True, "false": False}[text.lower()],
     }
     columns = {field.name: [field.name] for field in fields(kind)}
-    table = read_table(source, columns, may_be_empty=True)
-    rows = []
-    for number, record in table.records(columns):
-        try:
-            rows.append(kind(*(readers.get(field.type, str)(record[field.name]) for field in fields(kind))))
-        except (ValueError, KeyError) as error:
-            raise table.error(number, f"expected a number, or true or false: {error}") from None
+    converters, rows = [readers.get(field.type, str) for field in fields(kind)], []
+    with all_faults() as faults:
+        table = read_table(source, columns, may_be_empty=True, faults=faults)
+        for number, record in table.records(columns):
+            try:
+                rows.append(kind(*(convert(cell) for convert, cell in zip(converters, record.values(), strict=True))))
+            except (ValueError, KeyError) as error:
+                table.fault(number, f"expected a number, or true or false: {error}")
     return rows
 
 

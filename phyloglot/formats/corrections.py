@@ -8,18 +8,20 @@ from dataclasses import dataclass, replace
 
 from rapidfuzz import process
 
-from phyloglot.errors import InputError
+from phyloglot.errors import InputError, all_faults
 from phyloglot.formats.corpus import Corpus, Window, read_stored
 from phyloglot.formats.languages import name_key
-from phyloglot.formats.tables import read_table, to_csv
+from phyloglot.formats.tables import header_key, read_table, to_csv
 from phyloglot.storage import Location
 
 COLUMNS = ("recording", "start", "end", "anchor", "language", "speaker")
+REMARKS = ("note", "notes", "comment", "comments", "remarks")
 ANSWERS = {"": None} | dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
 
 
 @dataclass(frozen=True)
 class Correction:
+    place: str  # in its file
     recording: str
     start: float
     end: float
@@ -47,37 +49,37 @@ def start_corrections(folder: Location) -> None:
 
 
 def read_corrections(folder: Location, recordings: Collection[str]) -> list[Correction]:
-    source = folder / "corrections.csv"
-    if not source.is_file():
+    if not (source := folder / "corrections.csv").is_file():
         return []
-    table = read_table(source, {"recording": ["recording"]}, may_be_empty=True)
-    # A misspelt start or end would silently widen a row to the whole recording.
-    absent = [name for name in COLUMNS if table.column([name]) is None]
-    for cell in (cell for cell in table.header if cell.casefold() not in COLUMNS):
-        if absent and cell.casefold() not in ("note", "notes", "comment", "comments", "remarks"):
+    with all_faults() as faults:
+        table = read_table(source, {"recording": ["recording"]}, may_be_empty=True, faults=faults)
+        # A misspelt start or end would silently widen a row to the whole recording.
+        absent = [name for name in COLUMNS if table.column([name]) is None]
+        for cell in (cell for cell in table.header if absent and header_key(cell) not in (*COLUMNS, *REMARKS)):
             raise InputError(
                 f"{source}: {cell!r} is not a column. Is it one of {', '.join(absent)}? Call notes `note`."
             )
-    known, corrections = {name_key(name): name for name in recordings} | {name: name for name in recordings}, []
-    for number, row in table.records({name: [name] for name in COLUMNS}):
-        typed = row["recording"].replace("\\", "/")
-        if not (recording := known.get(typed) or known.get(name_key(typed))):
-            nearest = process.extractOne(typed, list(recordings))
-            raise table.error(
-                number,
-                f"the corpus has no recording {typed!r}." + (f" The nearest is {nearest[0]!r}." if nearest else ""),
+        known, corrections = {name_key(name): name for name in recordings} | {name: name for name in recordings}, []
+        for number, row in table.records({name: [name] for name in COLUMNS}):
+            typed, answer = row["recording"].replace("\\", "/"), row["anchor"].casefold()
+            if not (recording := known.get(typed) or known.get(name_key(typed), "")):
+                nearest = process.extractOne(typed, list(recordings))
+                table.fault(
+                    number, f"the corpus has no recording {typed!r}. The nearest is {nearest and nearest[0]!r}."
+                )
+            if answer not in ANSWERS or not (answer or row["language"] or row["speaker"]):
+                table.fault(number, "should set anchor to true or false, or give a language or a speaker")
+            try:
+                start, end = _seconds(row["start"] or "0"), _seconds(row["end"] or "inf")
+            except ValueError:
+                table.fault(number, "start and end should be seconds such as 1200.5, m:ss or h:mm:ss")
+                continue
+            if not 0 <= start < end:
+                table.fault(number, "its end should come after its start")
+            place = f"{source}, row {number}"
+            corrections.append(
+                Correction(place, recording, start, end, ANSWERS.get(answer), row["language"], row["speaker"])
             )
-        try:
-            start, end = _seconds(row["start"] or "0"), _seconds(row["end"] or "inf")
-        except ValueError:
-            raise table.error(number, "start and end should be seconds such as 1200.5, m:ss or h:mm:ss") from None
-        if not 0 <= start < end:
-            raise table.error(number, "its end should come after its start")
-        if row["anchor"].casefold() not in ANSWERS or not (row["anchor"] or row["language"] or row["speaker"]):
-            raise table.error(number, "should set anchor to true or false, or give a language or a speaker")
-        corrections.append(
-            Correction(recording, start, end, ANSWERS[row["anchor"].casefold()], row["language"], row["speaker"])
-        )
     return corrections
 
 
@@ -95,19 +97,18 @@ def corrected(corpus: Corpus, corrections: list[Correction]) -> Corpus:
     recordings = {recording.recording: recording for recording in corpus.recordings}
     spellings = {name_key(language): language for language in corpus.languages}
     own = defaultdict(list)
-    for correction in corrections:
-        recording = recordings[correction.recording]
-        if recording.status == "ok" and not recording.audio:
-            raise InputError(
-                f"{corpus.folder / 'corrections.csv'}: {recording.recording} {recording.message}. Name that one."
-            )
-        if recording.audio and correction.start >= recording.seconds:
-            raise InputError(
-                f"{corpus.folder / 'corrections.csv'}: {recording.recording} ends at {recording.seconds:.0f} s, before "
-                f"{correction.start:.0f} s. A spreadsheet may have read m:ss as hours and minutes; give seconds."
-            )
-        language = spellings.setdefault(name_key(correction.language), correction.language)
-        own[correction.recording].append(replace(correction, language=language))
+    with all_faults() as faults:
+        for correction in corrections:
+            recording = recordings[correction.recording]
+            if recording.status == "ok" and not recording.audio:
+                faults.append(f"{correction.place}: {recording.recording} {recording.message}. Name that one.")
+            if recording.audio and correction.start >= recording.seconds:
+                faults.append(
+                    f"{correction.place}: {recording.recording} ends at {recording.seconds:.0f} s, before "
+                    f"{correction.start:.0f} s. A spreadsheet may have read m:ss as hours and minutes; give seconds."
+                )
+            language = spellings.setdefault(name_key(correction.language), correction.language)
+            own[correction.recording].append(replace(correction, language=language))
     windows = []
     for window in corpus.windows:
         for correction in own[window.recording]:

@@ -55,7 +55,7 @@ class Entry:
     guessed: bool = False  # its set is a model's, and nobody has corrected its concept
 
 
-def read_entries(source: Location, notes: list[str]) -> tuple[list[Entry], bool]:
+def read_entries(source: Location, notes: list[str], faults: list[str]) -> tuple[list[Entry], bool]:
     """The entries, and whether the file's format says that they are in ASJP."""
     if cldf.is_cldf(source):
         with cldf.opened(source, "word list") as dataset:
@@ -63,9 +63,9 @@ def read_entries(source: Location, notes: list[str]) -> tuple[list[Entry], bool]
     if source.suffix == ".txt" and re.search(r"^\S+\{.*\}", text := read_text(source), re.MULTILINE):
         return _from_asjp(text), True
     try:
-        table = read_table(source, REQUIRED)
+        table = read_table(source, REQUIRED, faults=faults)
     except InputError:
-        table = read_table(source, corners=CONCEPT["concept"])
+        table = read_table(source, corners=CONCEPT["concept"], faults=faults)
         keys = list(map(header_key, table.header))
         if set(keys) & set(map(header_key, REQUIRED["language"])) or set(keys[1:]) & set(REQUIRED["form"]):
             raise

@@ -1,17 +1,17 @@
 """Tables of typological features, and their groups."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
-from phyloglot.errors import InputError
+from phyloglot.errors import InputError, all_faults
 from phyloglot.formats import cldf, nexus
 from phyloglot.formats.languages import name_key
-from phyloglot.formats.tables import NO_VALUE, header_key, read_table
+from phyloglot.formats.tables import NO_VALUE, Table, header_key, read_table
 from phyloglot.storage import Location
 
 Measure = Literal["share", "jaccard", "correlation"]
@@ -53,21 +53,27 @@ class FeatureTable:
     codes: dict[str, list[str]] = field(default_factory=dict)
     groups: dict[str, list[int]] = field(default_factory=dict)  # those that the file itself names
     units: np.ndarray | None = None  # each column's concept, where the columns are cognate sets
+    rows: tuple[Sequence[int], Sequence[int]] = ((), ())  # in the file, of the languages or of the features
 
 
 def read_features(
     source: Location, known_languages: Collection[str] = (), languages_in: Orientation | None = None
 ) -> FeatureTable:
     """Reads a spreadsheet, a CLDF StructureDataset or a NEXUS matrix."""
-    if cldf.is_cldf(source):
-        table = _from_cldf(source)
-    elif source.suffix in NEXUS_SUFFIXES:
-        table = _from_nexus(source)
-    else:
-        table = _from_sheet(source, known_languages, languages_in)
-    for kind, names in (("language", map(name_key, table.languages)), ("feature", table.features)):
-        if repeated := [name for name, count in Counter(names).items() if count > 1]:
-            raise InputError(f"{source}: the {kind} {repeated[0]!r} appears twice")
+    with all_faults() as faults:
+        if cldf.is_cldf(source):
+            table = _from_cldf(source)
+        elif source.suffix in NEXUS_SUFFIXES:
+            table = _from_nexus(source)
+        else:
+            table = _from_sheet(source, known_languages, languages_in, faults)
+        for kind, names, rows in (("language", map(name_key, table.languages), 0), ("feature", table.features, 1)):
+            places = defaultdict(list)
+            for number, name in enumerate(names):
+                places[name].append(table.rows[rows][number] if table.rows[rows] else 0)
+            for name, own in (entry for entry in places.items() if len(entry[1]) > 1):
+                where = f", rows {' and '.join(map(str, own))}" * any(own)
+                faults.append(f"{source}{where}: the {kind} {name!r} appears twice. Keep one, or rename one.")
     if ((table.states == table.states.max(axis=0)) | (table.states < 0)).all():
         raise InputError(
             f"{source}: no feature differs between its languages. An empty cell is unknown; write 0 for absent."
@@ -115,9 +121,11 @@ def _name_like(names: list[str]) -> float:
     return sum(bool(re.fullmatch(r"[^\W\d_][^\d?]{2,}", name)) and not name.islower() for name in names) / len(names)
 
 
-def _from_sheet(source: Location, known_languages: Collection[str], languages_in: Orientation | None) -> FeatureTable:
+def _from_sheet(
+    source: Location, known_languages: Collection[str], languages_in: Orientation | None, faults: list[str]
+) -> FeatureTable:
     """Language x feature, or its transpose where the header or the `known_languages` show it."""
-    table = read_table(source, corners=(*LANGUAGE_HEADERS, *FEATURE_HEADERS))
+    table = read_table(source, corners=(*LANGUAGE_HEADERS, *FEATURE_HEADERS), faults=faults)
     keys = [header_key(cell) for cell in table.header]
     if "value" in keys and {"parameterid", *FEATURE_HEADERS} & set(keys):
         raise InputError(f"{source}: has one value a row. Give one language a row and one feature a column.")
@@ -129,9 +137,9 @@ def _from_sheet(source: Location, known_languages: Collection[str], languages_in
     rows = [(number, cells) for number, cells in table.rows if header_key(cells[first]) not in ("total", "sum")]
     for number, cells in rows:
         if not cells[first]:
-            raise table.error(number, f"has no name in column {first + 1}")
+            table.fault(number, f"has no name in column {first + 1}. Fill it in, or remove the row.")
         if unnamed := [place + 1 for place in range(first + 1, len(cells)) if cells[place] and not table.header[place]]:
-            raise table.error(number, f"column {unnamed[0]} has a value but no header")
+            table.fault(number, f"column {unnamed[0]} has a value but no header. Name the column.")
     if not (kept and rows):
         raise InputError(f"{source}: has no features")
     languages, features = [cells[first] for _, cells in rows], [table.header[place] for place in kept]
@@ -150,9 +158,13 @@ def _from_sheet(source: Location, known_languages: Collection[str], languages_in
         )
     places = [place for place, key in enumerate(keys) if key in ("glottocode", "iso", "isocode", "iso6393")]
     codes = {cells[first]: [cells[place] for place in places] for _, cells in rows}
+    numbers = [number for number, _ in rows]
+    lines = np.broadcast_to(np.array(numbers)[:, None], written.shape)
+    placed: tuple[Sequence[int], Sequence[int]] = numbers, ()
     if languages_in == "columns" or (not languages_in and (in_header > in_rows or keys[first] in FEATURE_HEADERS)):
         languages, features, written, codes = features, languages, written.T, {}
-    states, worded = _states(source, written, languages, features)
+        lines, placed = lines.T, placed[::-1]
+    states, worded = _states(table, written, lines, languages, features)
     skipped = [table.header[place] for place in ignored if place != first] + ["totals"] * (len(rows) < len(table.rows))
     notes = {"not read as features": skipped, "read as features whose states are words": worded}
     notes["its rows are taken for the languages, such as"] = [] if shown or languages_in else languages[:3]
@@ -162,40 +174,39 @@ def _from_sheet(source: Location, known_languages: Collection[str], languages_in
         states,
         [f"{source.name}: {what}: {', '.join(own)}." for what, own in notes.items() if own],
         codes,
+        rows=placed,
     )
 
 
 def _states(
-    source: Location, written: np.ndarray, languages: list[str], features: list[str]
+    table: Table, written: np.ndarray, lines: np.ndarray, languages: list[str], features: list[str]
 ) -> tuple[np.ndarray, list[str]]:
     """The state numbers, and the features that stand out from a table of numbers by having words."""
+
+    def refuse(row: int, column: int, why: str) -> None:
+        table.fault(lines[row, column], f"{languages[row]} has {written[row, column]!r} for {features[column]}, {why}")
+
     spellings = set(written.flat)
-    if (dashes := spellings & set("-−–—")) and (
-        others := spellings & {"0", "no", "false"} or ("+" not in spellings and spellings & {"2"})
-    ):
-        raise InputError(
-            f"{source}: has both {min(others)} and {min(dashes)}, which may mean absent or unknown. Write 0 or ?."
-        )
-    if fractions := [text for text in spellings if re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", text)]:
-        raise InputError(
-            f"{source}: has the number {min(fractions)}, but states are categories. Give each a name or a whole number."
-        )
-    state_of = {text: _state(text) for text in spellings}
+    reasons = {
+        text: "but states are categories. Give each a name or a whole number."
+        for text in spellings
+        if re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", text)
+    }
+    if others := spellings & {"0", "no", "false"} or ("+" not in spellings and spellings & {"2"}):
+        why = f"which beside {min(others)} may mean absent or unknown. Write 0 or ?."
+        reasons |= dict.fromkeys(spellings & set("-−–—"), why)
+    for row, column in np.argwhere(np.vectorize(reasons.__contains__)(written)) if reasons else []:
+        refuse(row, column, reasons[written[row, column]])
+    state_of = {text: "" if text in reasons else _state(text) or "" for text in spellings}
     worded = []
-    for feature, column in zip(features, written.T, strict=True):
-        coded = [state_of[text] or "" for text in column]
+    for place, cells in enumerate(written.T if not all(own.isdecimal() for own in state_of.values() if own) else []):
+        coded = [state_of[text] for text in cells]
         words = [row for row, state in enumerate(coded) if state and not state.isdecimal()]
         # Beside yes and no, another word is a further state.
-        if (
-            words
-            and not any(map(str.isalpha, set(column) & SAME_STATE.keys()))
-            and 2 * len(words) <= sum(map(bool, coded))
-        ):
-            raise InputError(
-                f"{source}: {languages[words[0]]} has {column[words[0]]!r} for {feature}, unlike the other "
-                "languages' values. Write one of theirs, or ? if it is unknown."
-            )
-        worded += [feature] * bool(words)
+        if not any(map(str.isalpha, set(cells) & SAME_STATE.keys())) and 2 * len(words) <= sum(map(bool, coded)):
+            for row in words:
+                refuse(row, place, "unlike the other languages' values. Write one of theirs, or ? if it is unknown.")
+        worded += [features[place]] * bool(words)
     return _numbered(written), worded if 2 * len(worded) < len(features) else []
 
 
@@ -206,8 +217,8 @@ def _state(text: str) -> str | None:
 def _numbered(written: np.ndarray) -> np.ndarray:
     """0 and 1 keep their meaning."""
     state_of = {text: _state(text) for text in set(written.flat)}
-    states = ["0", "1", *sorted(set(filter(None, state_of.values())) - {"0", "1"})]
-    numbers = {text: states.index(state) if state else -1 for text, state in state_of.items()}
+    states = {own: n for n, own in enumerate(["0", "1", *sorted(set(filter(None, state_of.values())) - {"0", "1"})])}
+    numbers = {text: states[state] if state else -1 for text, state in state_of.items()}
     return np.array([[numbers[text] for text in row] for row in written], dtype=np.int32)
 
 

@@ -2,14 +2,15 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 
 from rapidfuzz import fuzz, process
 
-from phyloglot.errors import InputError
-from phyloglot.formats.tables import header_key, read_table
+from phyloglot.errors import InputError, all_faults
+from phyloglot.formats.tables import Table, header_key, read_table
 from phyloglot.storage import Location
 
 NAME = {"name": ("name", "language", "language_name", "doculect")}
@@ -34,6 +35,7 @@ class Language:
     region: str = ""
 
 
+@lru_cache(2**16)
 def name_key(name: str) -> str:
     """What stays of a name without letter case, spacing or the shape of its apostrophes."""
     plain = re.sub("[’‘ʼʻ`´]", "'", unicodedata.normalize("NFC", name).casefold())
@@ -41,7 +43,11 @@ def name_key(name: str) -> str:
 
 
 def read_languages(source: Location) -> list[Language]:
-    table = read_table(source, NAME)
+    with all_faults() as faults:
+        return _languages(read_table(source, NAME, faults=faults))
+
+
+def _languages(table: Table) -> list[Language]:
     keys = [header_key(cell) for cell in table.header]
     spellings = [place for place, key in enumerate(keys) if SPELLING_COLUMN.fullmatch(key)]
     codes = [place for place, key in enumerate(keys) if key in map(header_key, CODE_COLUMNS)]
@@ -49,11 +55,14 @@ def read_languages(source: Location) -> list[Language]:
     for (number, record), (_, cells) in zip(table.records(NAME | DETAILS), table.rows, strict=True):
         name, place = record["name"], (record["latitude"], record["longitude"])
         if not name or name_key(name) in languages:
-            raise table.error(number, f"{name!r} is listed twice" if name else "the name is empty")
+            table.fault(
+                number, f"{name!r} is listed twice. Keep one row." if name else "the name is empty. Fill it in."
+            )
         try:
             coordinates = _coordinates(*place)
         except ValueError:
-            raise table.error(number, f"{place} is not a latitude and longitude in degrees") from None
+            coordinates = None
+            table.fault(number, f"{place} is not a latitude and longitude in degrees. Write them as 23.5 and 121.4.")
         languages[name_key(name)] = Language(
             name,
             _keys(cells[i] for i in spellings),
@@ -84,6 +93,7 @@ class Roster:
 
     table: Sequence[Language] = ()
     notes: list[str] = field(default_factory=list)
+    respelt: list[str] = field(default_factory=list)  # notes on mere letter case, spacing and apostrophes
     _unlisted: dict[str, str] = field(default_factory=dict)
 
     def match(
@@ -99,27 +109,45 @@ class Roster:
         """
         names = list(dict.fromkeys(names))
         matched = {name: found for name in names if (found := self._by_spelling(source, name))}
+        how = dict.fromkeys(names, "its code") | dict.fromkeys(matched, "another spelling")
         own_codes = {name: _keys([name, *(codes or {}).get(name, ())]) for name in names}
         uses = Counter(code for _, code in {(name_key(name), c) for name in names for c in own_codes[name]})
         for name in (name for name in names if name not in matched):
-            owners = ([lang.name for lang in self.table if code in lang.codes] for code in own_codes[name])
+            owners = (self._index["code", code] for code in own_codes[name])
             unique = {
                 owner[0] for code, owner in zip(own_codes[name], owners, strict=True) if uses[code] == 1 == len(owner)
             }
             if len(unique) == 1 and (merge or not unique & set(matched.values())):
                 matched[name] = unique.pop()
         first_spelling: dict[str, str] = {}
-        for name, language in matched.items():
-            other = first_spelling.setdefault(language, name)
-            if name_key(other) != name_key(name) and not merge:
-                raise InputError(f"{source}: {other!r} and {name!r} are both {language}. Keep one, or rename one.")
-            if name_key(name) != name_key(language):
-                self.notes.append(f"{source.name}: {name} is read as {language}.")
+        with all_faults() as faults:
+            for name, language in matched.items():
+                other = first_spelling.setdefault(language, name)
+                if name_key(other) != name_key(name) and not merge:
+                    faults.append(f"{source}: {other!r} and {name!r} are both {language}. Keep one, or rename one.")
+                if name_key(name) != name_key(language):
+                    self.notes.append(f"{source.name}: {name} is read as {language}, by {how[name]}.")
         unlisted = [name for name in names if name not in matched]
         if unlisted and self.table:
-            listed = ", ".join(name + self._hint(name) for name in unlisted)
+            free = sorted({language.name for language in self.table} - set(matched.values()))
+            listed = ", ".join(name + hint(name, free) for name in unlisted)
             self.notes.append(f"{source.name}: not in the languages table, and kept under their own names: {listed}.")
-        return matched | {name: self._unlisted.setdefault(name_key(name), name) for name in unlisted}
+        matched |= {name: self._unlisted.setdefault(name_key(name), name) for name in unlisted}
+        self.respelt += [
+            f"{source.name}: {n} is read as {own}."
+            for n, own in matched.items()
+            if n != own and name_key(n) == name_key(own)
+        ]
+        return matched
+
+    @cached_property
+    def _index(self) -> dict[tuple[str, str], list[str]]:
+        index = defaultdict(list)
+        for own in self.table:
+            for kind, keys in (("name", [name_key(own.name)]), ("spelling", own.spellings), ("code", own.codes)):
+                for key in keys:
+                    index[kind, key].append(own.name)
+        return index
 
     @property
     def met(self) -> list[str]:
@@ -136,14 +164,12 @@ class Roster:
         )
 
     def _by_spelling(self, source: object, name: str) -> str | None:
-        key = name_key(name)
-        found = [language.name for language in self.table if name_key(language.name) == key]
-        found = found or [language.name for language in self.table if key in language.spellings]
+        found = self._index["name", name_key(name)] or self._index["spelling", name_key(name)]
         if len(found) > 1:
             raise InputError(f"{source}: the languages table gives {name!r} as a spelling of {' and '.join(found)}")
         return found[0] if found else None
 
-    def _hint(self, name: str) -> str:
-        names = [language.name for language in self.table]
-        nearest = process.extractOne(name, names, scorer=fuzz.ratio, processor=name_key, score_cutoff=80)
-        return f" (nearest: {nearest[0]})" if nearest else ""
+
+def hint(name: str, names: Sequence[str]) -> str:
+    nearest = process.extractOne(name, names, scorer=fuzz.ratio, processor=name_key, score_cutoff=70)
+    return f" (nearest: {nearest[0]})" if nearest else ""

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from phyloglot.errors import InputError
-from phyloglot.formats.tables import to_csv
+from phyloglot.formats.tables import read_bytes, to_csv
 from phyloglot.storage import Location
 
 QUOTED = r"(?<!\S)'(?:[^'\n]|'')*'"
@@ -57,7 +57,7 @@ def matrix(
 
 def read_matrix(source: Location) -> tuple[dict[str, str], dict[str, list[int]], int]:
     """Each language's states with ? for missing, the columns of each character set, and how many cells had several."""
-    data = source.read()
+    data = read_bytes(source)
     text = data.decode(json.detect_encoding(data), "replace")  # comments are in any encoding
     text = re.sub(rf"({QUOTED})|\[[^\]]*\]", lambda found: found[1] or "", text[max(text.upper().find("#NEXUS"), 0) :])
     block = re.search(

@@ -1,12 +1,14 @@
 """Lists the recordings in a folder or a manifest."""
 
+import mimetypes
 import posixpath
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
-from phyloglot.errors import InputError
+from phyloglot.errors import InputError, all_faults
+from phyloglot.formats.languages import Roster
 from phyloglot.formats.tables import read_table
 from phyloglot.storage import PRIVATE, Location
 
@@ -26,11 +28,27 @@ class Source:
     speaker: str  # as the manifest gives it
     subfolder: str = ""  # names the speaker of audio; for video it is more often a date or a programme
     joined: bool = False  # the files are one speaker's short clips
+    row: int = field(default=0, compare=False)  # in the manifest
+
+
+def media_kind(name: str) -> str:
+    """`audio`, `video` or nothing, by a file's ending alone."""
+    if name.lower().endswith((".ts", ".m2ts", ".mts", ".mkv", ".mxf")):
+        return "video"
+    kind = "audio" if name.lower().endswith((".flac", ".ogg", ".m4a")) else mimetypes.guess_type(name)[0] or ""
+    return kind[:5] if kind.startswith(("audio", "video")) else ""
 
 
 def read_sources(source: Location) -> list[Source]:
-    found = _from_folder(source) if source.is_folder() else _from_manifest(source)
+    with all_faults() as faults:
+        found = _from_folder(source, faults) if source.is_folder() else _from_manifest(source, faults)
     return sorted(found, key=lambda recording: recording.name)
+
+
+def named_sources(source: Location, roster: Roster) -> list[Source]:
+    sources = read_sources(source)
+    names = roster.match(source, [recording.language for recording in sources], merge=True)
+    return [replace(recording, language=names[recording.language]) for recording in sources]
 
 
 def list_media(paths: list[Location], may_be_empty: bool = False) -> dict[str, Location]:
@@ -67,7 +85,7 @@ def _recordings(names: list[str]) -> list[str]:
     ]
 
 
-def _from_folder(folder: Location) -> list[Source]:
+def _from_folder(folder: Location, faults: list[str]) -> list[Source]:
     found = []
     names = folder.files()
     releases = tuple(n.removesuffix("validated.tsv") for n in names if PurePosixPath(n).name == "validated.tsv")
@@ -76,23 +94,23 @@ def _from_folder(folder: Location) -> list[Source]:
     for name in (name for name in _recordings(names) if not name.startswith(releases)):
         parts = PurePosixPath(name).parts
         if len(parts) == 1:
-            raise InputError(f"{folder / name}: has no language. Put it in a folder named after its language.")
+            faults.append(f"{folder / name}: has no language. Put it in a folder named after its language.")
         found.append(Source(name, (folder / name,), parts[0], "", parts[1] if len(parts) > 2 else ""))
     if not found:
         raise InputError(f"{folder}: holds no recordings. They belong in LANGUAGE/ or LANGUAGE/SPEAKER/ folders.")
     return found
 
 
-def _from_manifest(manifest: Location) -> list[Source]:
-    table = read_table(manifest, REQUIRED)
+def _from_manifest(manifest: Location, faults: list[str]) -> list[Source]:
+    table = read_table(manifest, REQUIRED, faults=faults)
     found: dict[str, Source] = {}
     for number, record in table.records(REQUIRED | {"speaker": ("speaker", "speaker_id")}):
-        if empty := [role for role in REQUIRED if not record[role]]:
-            raise table.error(number, f"the {empty[0]} is empty")
         name = record["path"].replace("\\", "/")
-        source = Source(name, (Location.of(name, manifest.parent),), record["language"], record["speaker"])
-        if found.setdefault(name, source) != source:
-            raise table.error(number, f"{name} is listed above with another language or speaker")
+        source = Source(name, (Location.of(name, manifest.parent),), record["language"], record["speaker"], row=number)
+        if empty := [role for role in REQUIRED if not record[role]]:
+            table.fault(number, f"the {empty[0]} is empty. Fill it in, or remove the row.")
+        elif (first := found.setdefault(name, source)) != source:
+            table.fault(number, f"{name} has another language or speaker in row {first.row}. Keep one of the rows.")
     return list(found.values())
 
 

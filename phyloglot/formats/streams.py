@@ -2,8 +2,11 @@
 
 import re
 import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import imageio_ffmpeg
 
@@ -18,6 +21,7 @@ READ_ONE_FILE = {
     "nistsphere,ogg,rm,w64,wav,wtv,wv",
 }
 NOT_THE_MAIN_SOUND = re.compile(r"\((visual impaired|descriptions|comment)\)")
+T = TypeVar("T")
 
 
 class DecoderStopped(InputError):
@@ -34,8 +38,25 @@ class Streams:
     video: int | None
 
 
+def tried_twice(read: Callable[[Path], Iterator[T]]) -> Iterator[T]:
+    """`read` gets a scratch folder. FFmpeg may have been killed for no fault of the recording."""
+    for last in (False, True):
+        try:
+            with tempfile.TemporaryDirectory() as scratch:
+                yield from read(Path(scratch))
+            return
+        except DecoderStopped:
+            if last:
+                raise
+
+
 def probe(path: Path, programme: str = "") -> Streams:
     """`programme` is the number or name of the one to read, where a transport stream holds several."""
+    return probe_with_length(path, programme)[0]
+
+
+def probe_with_length(path: Path, programme: str) -> tuple[Streams, float]:
+    """The length in seconds is the file's own claim, or 0, and good for an estimate alone."""
     options = [part for name, value in READ_ONE_FILE.items() for part in (f"-{name}", value)]
     command = [imageio_ffmpeg.get_ffmpeg_exe(), "-nostdin", "-hide_banner", *options, "-i", f"file:{path}"]
     try:
@@ -53,7 +74,9 @@ def probe(path: Path, programme: str = "") -> Streams:
     )
     if not audios:
         raise NotARecording("has no sound")
-    return Streams(audios[0][0], videos[0] if videos else None)
+    clock = re.search(r"Duration: (\d+):(\d+):([\d.]+)", ended.stderr)
+    seconds = sum(float(part) * 60**power for power, part in enumerate(clock.groups()[::-1])) if clock else 0.0
+    return Streams(audios[0][0], videos[0] if videos else None), seconds
 
 
 def _streams(listing: str, kind: str) -> list[tuple[int, str]]:

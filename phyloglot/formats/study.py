@@ -1,11 +1,11 @@
-"""The study file, and the settings of every stage."""
+"""The settings of a study and of every stage."""
 
 import difflib
 import os
 import re
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
 
-import yaml
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -14,16 +14,13 @@ from pydantic import (
     PlainSerializer,
     PlainValidator,
     TypeAdapter,
-    ValidationError,
     field_validator,
     model_validator,
 )
 from pydantic_core.core_schema import ValidationInfo
 
-from phyloglot.errors import InputError
 from phyloglot.formats.features import Measure, Orientation
 from phyloglot.formats.sounds import Transcription
-from phyloglot.formats.tables import read_text
 from phyloglot.storage import Location
 
 Architecture = Literal["joint", "char", "char+langs", "phonetic", "phonetic+langs", "svm"]
@@ -31,15 +28,16 @@ Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Region = tuple[Share, Share, Share, Share]  # left, top, right, bottom
 Names = Annotated[list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
-S = TypeVar("S", bound="Settings")
 
 
 def _locate(path: Any, info: ValidationInfo) -> Location:
     if not isinstance(path, str | os.PathLike | Location):
         raise ValueError("should be a path")
-    location = Location.of(path, info.context)
+    location = Location.of(path.replace("\\", "/") if info.context and isinstance(path, str) else path, info.context)
     if not (location.is_file() or location.is_folder()):
-        raise ValueError(f"{location} does not exist")
+        beside = [path.name for path in Path(location.parent.uri).glob("*")] if location.is_local else []
+        near = difflib.get_close_matches(location.name, beside, 1)
+        raise ValueError(f"{location} does not exist." + "".join(f" Did you mean {name!r}?" for name in near))
     return location
 
 
@@ -51,15 +49,8 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _known_names(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        for name in given:
-            if name not in cls.model_fields:
-                near = difflib.get_close_matches(str(name).lower(), cls.model_fields, 1)
-                mend = f"Did you mean {near[0]!r}?" if near else f"The settings are {', '.join(cls.model_fields)}."
-                raise ValueError(f"{name!r} is not a setting. {mend}")
-        return {name: value for name, value in given.items() if value is not None}
+    def _without_blanks(cls, given: Any) -> Any:
+        return {name: value for name, value in given.items() if value is not None} if isinstance(given, dict) else given
 
 
 class IngestSettings(Settings):
@@ -175,6 +166,10 @@ class CognateSettings(Settings):
     loans: bool = True
     transcription: Transcription | Existing | None = None
 
+    @property
+    def profiles(self) -> Location | None:
+        return self.transcription if isinstance(self.transcription, Location) else None
+
     @field_validator("search", mode="before")
     @classmethod
     def _searchable(cls, given: Any) -> Any:
@@ -204,6 +199,13 @@ class AnalysisSettings(Settings):
     outgroup: Names = []
 
 
+class ClusterSettings(Settings):
+    """What to ask an autoscaler for, and the most to use. By default, what is there."""
+
+    cpus: Count | None = None
+    gpus: int | None = Field(default=None, ge=0)
+
+
 class FeatureSource(Settings):
     table: Existing
     groups: Existing | None = None
@@ -231,11 +233,18 @@ class Study(Settings):
     speech: SpeechSettings = SpeechSettings()
     cognates: CognateSettings = CognateSettings()
     analysis: AnalysisSettings = AnalysisSettings()
+    cluster: ClusterSettings = ClusterSettings()
+
+    @property
+    def files(self) -> list[Location]:
+        """All that it names, but for a folder of recordings."""
+        named = [self.languages, self.corpus, self.wordlist, self.reference_tree, self.cognates.profiles]
+        named += [self.speech.model, self.cognates.model, *self.ingest.photo_files]
+        named += [own for source in self.features.values() for own in (source.table, source.groups)]
+        return list(filter(None, named + [self.recordings] * bool(self.recordings and self.recordings.is_file())))
 
     @model_validator(mode="after")
-    def _has_evidence(self) -> Self:
-        if not (self.recordings or self.corpus or self.wordlist or self.features):
-            raise ValueError("names no evidence. Give recordings, corpus, wordlist or features.")
+    def _consistent(self) -> Self:
         if self.recordings and self.corpus:
             raise ValueError("give either recordings or corpus, not both")
         taken = {"speech", "lexicon"}
@@ -247,39 +256,3 @@ class Study(Settings):
 
 
 ARCHITECTURES: tuple[Architecture, ...] = get_args(Architecture)
-
-
-class _UniqueKeys(yaml.SafeLoader):
-    """YAML would let a repeated setting silently replace the first."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        names = [key.value for key, _ in node.value]
-        for place, (key, _) in enumerate(node.value):
-            if key.value in names[:place]:
-                raise yaml.MarkedYAMLError(problem=f"{key.value!r} is given twice", problem_mark=key.start_mark)
-        return super().construct_mapping(node, deep)
-
-
-def read_study(source: Location) -> Study:
-    try:
-        given = yaml.load(read_text(source), _UniqueKeys)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{source}{line}: {error.problem}") from None
-    except (yaml.YAMLError, ValueError) as error:
-        raise InputError(f"{source}: is not YAML: {error}") from None
-    if not isinstance(given, dict):
-        raise InputError(f"{source}: should hold settings, such as `wordlist: words.tsv`")
-    return validated(Study, given, source)
-
-
-def validated(kind: type[S], given: dict[str, Any], source: Location | None = None) -> S:
-    """Builds settings, or lists all that is wrong with them. Paths are relative to the `source` file."""
-    try:
-        return kind.model_validate(given, context=source and source.parent)
-    except ValidationError as error:
-        faults = [
-            [str(source or ""), ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")]
-            for fault in error.errors()
-        ]
-        raise InputError("\n".join(": ".join(filter(None, fault)) for fault in faults)) from None

@@ -7,13 +7,14 @@ import json
 import re
 import unicodedata
 import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-from phyloglot.errors import InputError
+from phyloglot.errors import InputError, all_faults
 from phyloglot.storage import Location
 
 Row = tuple[int, list[str]]
@@ -21,10 +22,13 @@ Columns = Mapping[str, Sequence[str]]
 
 # What a spreadsheet would run as a formula. A plain file name that starts with a dash stays usable as a path.
 FORMULA = r"'*(?:[=@+]|-(?![^(|!]*\.\w+$))"
+ESCAPED = rf"^'({FORMULA})"
 # How a value that is not known is typed, or left behind by a spreadsheet; in lower case.
 NO_VALUE = r"|\?+|n\.?/?a\.?|nan|null|unknown|#n/a|#[\w/]+[!?]"
 # Text that must not gain an escape: a lone sign is no formula.
 SIGNS = ("+", "-")
+MOST_BYTES, MOST_CELLS = 500 * 10**6, 100 * 10**6
+MOST_MERGED = 2 * 10**6  # cells in a workbook
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class Table:
     source: Location
     header: list[str]
     rows: list[Row]  # each with its row number in the file
+    faults: list[str]
 
     def column(self, names: Sequence[str]) -> int | None:
         """The position of the first of `names` that the header has."""
@@ -39,7 +44,7 @@ class Table:
             found = [place for place, cell in enumerate(self.header) if header_key(cell) == header_key(name)]
             found = [place for place in found if self.header[place].casefold() == name] or found
             if len(found) > 1:
-                raise InputError(f"{self.source}: the column {self.header[found[0]]!r} appears twice")
+                raise InputError(f"{self.source}: the column {self.header[found[0]]!r} appears twice. Rename one.")
             if found:
                 return found[0]
         return None
@@ -52,16 +57,25 @@ class Table:
             for number, cells in self.rows
         ]
 
-    def error(self, row: int, message: str) -> InputError:
-        return InputError(f"{self.source}, row {row}: {message}")
+    def fault(self, row: int, message: str) -> None:
+        """Only for a table that was read with `faults`."""
+        self.faults.append(f"{self.source}, row {row}: {message}")
 
 
 def header_key(cell: str) -> str:
     return re.sub(r"[\W_]+", "", cell.casefold())
 
 
-def read_text(source: Location) -> str:
-    data = source.read()
+def read_bytes(source: Location, limit: int = MOST_BYTES) -> bytes:
+    if (source.info().size or 0) > limit:
+        raise InputError(f"{source}: is over {limit / 1e6:.0f} MB, which is the limit. Is it the right file?")
+    return source.read()
+
+
+def read_text(source: Location, limit: int = MOST_BYTES) -> str:
+    data = read_bytes(source, limit)
+    if data.startswith((b"\xd0\xcf\x11\xe0", b"PK\x03\x04")):
+        raise InputError(f"{source}: is not text or .xlsx. If it is a spreadsheet, save it as .xlsx or CSV UTF-8.")
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
@@ -70,12 +84,20 @@ def read_text(source: Location) -> str:
 
 
 def read_table(
-    source: Location, required: Columns | None = None, corners: Sequence[str] = (), may_be_empty: bool = False
+    source: Location,
+    required: Columns | None = None,
+    corners: Sequence[str] = (),
+    may_be_empty: bool = False,
+    faults: list[str] | None = None,
 ) -> Table:
     """Reads the one table in a file.
 
     The header is the first row with the `required` columns, else with one of `corners`, else the first full row.
+    Faulty rows join the `faults` of the caller's `all_faults`, if it has any.
     """
+    if faults is None:
+        with all_faults() as own:
+            return read_table(source, required, corners, may_be_empty, own)
     required = required or {}
     grids = _grids(source)
     starts = {
@@ -90,16 +112,24 @@ def read_table(
     (_, header), *body = grids[name][start:]
     if not required and not set(corners) & set(map(header_key, header)) and _usual_width(body) == len(header) + 1:
         header = ["", *header]  # R writes no header above row names
-    table = Table(source, header, [])
+    _limit_cells(source, len(body) * len(header))
+    table = Table(source, header, [], faults)
     for number, cells in body:
         if cells == header or (cells[0].startswith(("#", "@")) and len(cells) < max(2, len(header) // 2)):
             continue
         if len(cells) > len(header):
-            raise table.error(number, f"has {len(cells)} cells, but the header has {len(header)}")
+            mend = "Name the last column, or put a cell that holds a comma in quotation marks."
+            table.fault(number, f"has {len(cells)} cells, but the header has {len(header)}. {mend}")
+            continue
         table.rows.append((number, cells + [""] * (len(header) - len(cells))))
     if not (table.rows or may_be_empty):
         raise InputError(f"{source}: has a header but no rows")
     return table
+
+
+def _limit_cells(source: Location, cells: int) -> None:
+    if cells > MOST_CELLS:
+        raise InputError(f"{source}: has over {MOST_CELLS:,} cells, empty ones included, which is the limit.")
 
 
 def first_column(source: Location) -> list[tuple[int, str]]:
@@ -119,7 +149,7 @@ def _grids(source: Location) -> dict[str, list[Row]]:
 def to_csv(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> str:
     """CSV in which text stays text in a spreadsheet, and which `read_table` reads back unchanged."""
     buffer = io.StringIO()
-    csv.writer(buffer, lineterminator="\n").writerows([_written(cell) for cell in row] for row in [header, *rows])
+    csv.writer(buffer, lineterminator="\n").writerows([_written(cell) for cell in row] for row in chain([header], rows))
     return buffer.getvalue()
 
 
@@ -190,23 +220,43 @@ def _unquoted(cell: str) -> str:
 def _sheets(source: Location) -> dict[str, list[Row]]:
     import openpyxl
 
+    file = io.BytesIO(read_bytes(source))
     try:
-        book = openpyxl.load_workbook(io.BytesIO(source.read()), data_only=True)
-    except (zipfile.BadZipFile, KeyError):
-        raise InputError(f"{source}: is not an Excel workbook") from None
+        _limit_workbook(source, zipfile.ZipFile(file))
+        book = openpyxl.load_workbook(file, data_only=True)
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, SyntaxError, TypeError, OSError):
+        raise InputError(f"{source}: is not an Excel workbook, or is damaged. Save it again as .xlsx.") from None
     grids = {}
-    for sheet in book.worksheets:
-        grid = [[_cell_text(source, cell) for cell in row] for row in sheet.iter_rows()]
-        for merged in sheet.merged_cells.ranges:
-            for row in grid[merged.min_row : merged.max_row]:
-                row[merged.min_col - 1] = grid[merged.min_row - 1][merged.min_col - 1]
-        grids[repr(sheet.title)] = _tidy(enumerate(grid, 1))
+    with all_faults() as faults:
+        for sheet in book.worksheets:
+            # Its public iterators would make every empty cell up to the last one that has a style.
+            texts = {
+                at: _cell_text(source, cell, faults) for at, cell in sheet._cells.items() if cell.value is not None
+            }
+            for merged in sheet.merged_cells.ranges:
+                if text := texts.get((merged.min_row, merged.min_col)):
+                    texts |= {(row, merged.min_col): text for row in range(merged.min_row, merged.max_row + 1)}
+            widths = dict(sorted(texts))
+            _limit_cells(source, sum(widths.values()))
+            rows = ((row, [texts.get((row, n + 1), "") for n in range(width)]) for row, width in widths.items())
+            grids[repr(sheet.title)] = _tidy(rows)
     return grids
 
 
-def _cell_text(source: Location, cell: Any) -> str:
+def _limit_workbook(source: Location, archive: zipfile.ZipFile) -> None:
+    from openpyxl.worksheet.cell_range import CellRange
+
+    if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
+        raise InputError(f"{source}: unpacks to over {MOST_BYTES / 1e6:.0f} MB, which is the limit. Save it as CSV.")
+    sheets = (archive.read(name) for name in archive.namelist() if name.startswith("xl/worksheets/"))
+    sizes = (CellRange(found.decode()).size for xml in sheets for found in re.findall(rb'mergeCell ref="(.*?)"', xml))
+    if sum(size["rows"] * size["columns"] for size in sizes) > MOST_MERGED:
+        raise InputError(f"{source}: has over {MOST_MERGED:,} merged cells, which is the limit. Unmerge them.")
+
+
+def _cell_text(source: Location, cell: Any, faults: list[str]) -> str:
     if isinstance(cell.value, datetime.date):
-        raise InputError(f"{source}, cell {cell.coordinate}: Excel turned this into a date. Retype it as text.")
-    text = "" if cell.value is None else str(cell.value)
+        faults.append(f"{source}, cell {cell.coordinate}: Excel turned this into a date. Retype it as text.")
+    text = str(cell.value)
     # Excel keeps a typed leading apostrophe, here a glottal stop, as a flag on the cell.
     return "'" + text if text[:1].isalpha() and getattr(cell, "quotePrefix", False) else text

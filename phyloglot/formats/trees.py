@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 
 import newick
 
@@ -15,8 +16,11 @@ from phyloglot.storage import Location
 
 Clade = frozenset[str]
 NEWICK_SUFFIXES = (".nwk", ".newick", ".tre", ".tree", ".treefile")
-# A comment, a branch length or white space, all of which are dropped; or a name.
-NEWICK_TOKEN = r"\[[^\]]*\]|:\s*[-+.\deE]*|\s+|(?P<quoted>'(?:[^']|'')*'(?=\s*[(),:;\[]))|(?P<name>[^(),:;\[\r\n]+)"
+# A comment or white space, which are dropped; a branch length; or a name.
+NEWICK_TOKEN = (
+    r"\[[^\]]*\]|:\s*(?P<length>[-+.\deE]*)|\s+|(?P<quoted>'(?:[^']|'')*'(?=\s*[(),:;\[]))|(?P<name>[^(),:;\[\r\n]+)"
+)
+DEEPEST, MOST_NAMES = 800, 100_000
 
 
 @dataclass(frozen=True)
@@ -63,19 +67,60 @@ class Tree:
 
     def newick(self, names: Mapping[str, str] | None = None) -> str:
         """Under other `names`, if any are given."""
-        below = self.children()
-
-        def text(clade: Clade) -> str:
-            inner = (
-                f"({','.join(map(text, below[clade]))})"
-                if below[clade]
-                else (names[min(clade)] if names else _quoted(min(clade)))
-            )
+        texts: dict[Clade, str] = {}
+        for clade, children in reversed(self.children().items()):
+            name = min(clade)
+            inner = f"({','.join(map(texts.pop, children))})" if children else names[name] if names else _quoted(name)
             support = f"{self.support[clade]:.6g}" if clade in self.support else ""
             length = self.lengths.get(clade)
-            return inner + support + ("" if length is None else f":{length:.10g}")
+            texts[clade] = inner + support + ("" if length is None else f":{length:.10g}")
+        return texts[self.languages] + ";\n"
 
-        return text(self.languages) + ";\n"
+    @staticmethod
+    def from_newick(text: str) -> "Tree":
+        """An inner label is a support if it is a number. Raises `ValueError` if the text is not one tree."""
+        names: list[str] = []
+
+        def set_aside(token: re.Match[str]) -> str:
+            """Typed names hold spaces and apostrophes, which the parser refuses outside quotes."""
+            if token["name"] or token["quoted"]:
+                names.append(token["name"].strip() if token["name"] else token["quoted"][1:-1].replace("''", "'"))
+                return f"n{len(names) - 1}"
+            return f":{token['length']}" if token["length"] else ""
+
+        bare = re.sub(NEWICK_TOKEN, set_aside, text.strip())
+        if not bare.startswith("(") or bare.count("(") != bare.count(")"):
+            raise ValueError("is not a Newick tree: its round brackets do not enclose it in pairs")
+        if max(accumulate(1 if mark == "(" else -1 for mark in re.findall("[()]", bare))) > DEEPEST:
+            raise ValueError(f"its brackets are nested over {DEEPEST} deep, which is the limit")
+        if len(names) > MOST_NAMES:
+            raise ValueError(f"has over {MOST_NAMES:,} names, which is the limit")
+        try:
+            roots = newick.loads(bare)
+            nodes = [node for root in roots for node in root.walk()]
+            if not all(re.fullmatch(r"(n\d+)?", node.name or "") for node in nodes):
+                raise ValueError("a comma is missing")
+            lengths = [node._length and node.length for node in nodes]
+        except (ValueError, AssertionError, IndexError) as error:
+            raise ValueError(f"is not a Newick tree: {error}") from None
+        if len(roots) != 1:
+            raise ValueError(f"holds {len(roots)} trees. Keep one.")
+        named = {node: names[int(node.name[1:])] if node.name else "" for node in nodes}
+        tips = Counter(name_key(named[node]) for node in nodes if node.is_leaf)
+        if twice := [repr(key) for key, count in tips.items() if count > 1 and key]:
+            raise ValueError(f"{', '.join(twice)} appears twice. Keep one, or rename one.")
+        if "" in tips:
+            raise ValueError("a tip has no name")
+        clades: dict[newick.Node, Clade] = {}
+        for node in reversed(nodes):
+            clades[node] = frozenset().union(*map(clades.__getitem__, node.descendants)) or frozenset([named[node]])
+        inner = {clades[node]: named[node] for node in nodes if len(clades[node]) > 1 and named[node]}
+        return Tree(
+            clades[roots[0]],
+            {clades[node]: length for node, length in zip(nodes, lengths, strict=True)},
+            {clade: float(label) for clade, label in inner.items() if re.fullmatch(r"\d+\.?\d*(e-\d+)?", label)},
+            {clade: label.replace("_", " ") for clade, label in inner.items() if re.search(r"[^\d./e-]", label)},
+        )
 
 
 def split_of(clade: Clade, languages: Clade) -> Clade | None:
@@ -92,39 +137,8 @@ def _quoted(name: str) -> str:
 
 def read_tree(source: Location) -> Tree:
     """Reads a reference tree. Its inner labels name its groups."""
-    text = read_text(source).strip()
-    names: list[str] = []
-
-    def set_aside(token: re.Match[str]) -> str:
-        """Typed names hold spaces and apostrophes, which the parser refuses outside quotes."""
-        if token["name"]:
-            names.append(token["name"].strip())
-        elif token["quoted"]:
-            names.append(token["quoted"][1:-1].replace("''", "'"))
-        return f"n{len(names) - 1}" if token["name"] or token["quoted"] else ""
-
-    bare = re.sub(NEWICK_TOKEN, set_aside, text)
-    if not bare.startswith("(") or bare.count("(") != bare.count(")"):
-        raise InputError(f"{source}: is not a Newick tree: its round brackets do not enclose it in pairs")
     try:
-        roots = newick.loads(bare)
-        if not all(re.fullmatch(r"(n\d+)?", node.name or "") for root in roots for node in root.walk()):
-            raise ValueError("a comma is missing")
-    except (ValueError, AssertionError, IndexError) as error:
-        raise InputError(f"{source}: is not a Newick tree: {error}") from None
-    if len(roots) != 1:
-        raise InputError(f"{source}: holds {len(roots)} trees, not one")
-
-    def name(node: newick.Node) -> str:
-        return names[int(node.name[1:])] if node.name else ""
-
-    tips = [name(tip) for tip in roots[0].get_leaves()]
-    if faulty := [key for key, count in Counter(map(name_key, tips)).items() if count > 1 or not key]:
-        raise InputError(f"{source}: " + (f"{faulty[0]!r} appears twice" if faulty[0] else "a tip has no name"))
-    nodes = {frozenset(map(name, node.get_leaves())): node for node in roots[0].walk()}
-    labels = {
-        clade: name(node).replace("_", " ")
-        for clade, node in nodes.items()
-        if len(clade) > 1 and re.search(r"[^\d./e-]", name(node))
-    }
-    return Tree(frozenset(tips), dict.fromkeys(nodes), labels=labels)
+        tree = Tree.from_newick(read_text(source))
+    except ValueError as error:
+        raise InputError(f"{source}: {error}") from None
+    return Tree(tree.languages, dict.fromkeys(tree.lengths), labels=tree.labels)

@@ -9,7 +9,7 @@ from typing import Any
 
 from rapidfuzz import process
 
-from phyloglot.errors import InputError
+from phyloglot.errors import InputError, all_faults
 from phyloglot.formats.entries import Entry, read_entries
 from phyloglot.formats.languages import name_key
 from phyloglot.formats.sounds import Segments, Spelling, Transcription, guess_transcription
@@ -18,6 +18,7 @@ from phyloglot.storage import Location
 
 NO_LOAN = rf"f(alse)?|no?|0(\.0)?|-|native|inherited|not .*|.*(no|little) evidence.*|{NO_VALUE}"
 BRACKETS = r"\((?:[^()]|\([^()]*\))*\)|\[[^\]]*\]|\{[^}]*\}"
+LONGEST_WORD, MOST_WORDS = 200, 5000  # sounds in a word, and words for a concept
 PROFILE = {"letters": ("grapheme",), "sounds": ("ipa", "mapping", "clts")}
 
 
@@ -92,8 +93,13 @@ class WordList:
 
 def read_wordlist(source: Location, transcription: Transcription | Location | None = None) -> WordList:
     """`transcription` may be a folder of orthography profiles."""
+    with all_faults() as faults:
+        return _read(source, transcription, faults)
+
+
+def _read(source: Location, transcription: Transcription | Location | None, faults: list[str]) -> WordList:
     notes: list[str] = []
-    entries, is_asjp = read_entries(source, notes)
+    entries, is_asjp = read_entries(source, notes, faults)
     names: dict[tuple[str, str], str] = {}
     for role, name in {(role, getattr(e, role)): None for e in entries for role in ("language", "concept")}:
         names[role, name] = names.setdefault((role.upper(), name_key(name)), name)
@@ -127,11 +133,20 @@ def read_wordlist(source: Location, transcription: Transcription | Location | No
                 word = replace(word, id=next(own for n in count(number) if (own := f"{entry.id}-{n}") not in taken))
                 taken.add(word.id)
             if words.setdefault(word.id, word) is not word:
-                raise InputError(f"{source}, {entry.place}: the id {word.id!r} is used twice")
+                faults.append(f"{source}, {entry.place}: the id {word.id!r} is used twice. Give each word its own.")
+            if len(word.sounds) > LONGEST_WORD:
+                faults.append(
+                    f"{source}, {entry.place}: has over {LONGEST_WORD} sounds, which is the limit. Is it a note?"
+                )
             codes[language] = entry.code.split()
             concept_ids[entry.concept_id].add(concept)
     if not words:
         raise InputError(f"{source}: no row has a language, a concept and a form in IPA, ASJP or Latin letters")
+    concept, most = Counter(word.concept for word in words.values()).most_common(1)[0]
+    if most > MOST_WORDS:
+        raise InputError(
+            f"{source}: has {most:,} words for {concept!r}, and the limit is {MOST_WORDS:,}. Divide the list."
+        )
     labels = Counter(label for word in words.values() for label in word.sets)
     if (odd := [label for label in labels if not label.isdecimal()]) and len(odd) < 0.1 * len(labels):
         notes.append(f"{source.name}: read as cognate sets, though the others are numbers: {', '.join(odd)}.")

@@ -37,6 +37,13 @@ class Sound:
     def close(self) -> None:
         self._file.write(self._cutter.rest)
         self._file.close()
+        # libsndfile says nothing if its last blocks do not fit on the disk.
+        try:
+            whole = not self.length or len(soundfile.read(self._file.name, start=self.length - 1)[0]) == 1
+        except soundfile.LibsndfileError:
+            whole = False
+        if not whole:
+            raise OSError(f"{self._file.name}: could not be written to its end. The disk may be full.")
 
 
 def decode_audio(paths: list[Path], streams: Streams | None, target: Path) -> tuple[Sound, str]:
@@ -49,6 +56,8 @@ def decode_audio(paths: list[Path], streams: Streams | None, target: Path) -> tu
             if not streams:
                 try:
                     parts = [trimmed(np.concatenate([*parts, np.zeros(0, np.int16)]))]
+                except DecoderStopped:
+                    raise
                 except InputError:
                     parts, unread = [], unread + 1
             for part in parts:

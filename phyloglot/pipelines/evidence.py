@@ -13,11 +13,12 @@ from phyloglot.formats import cldf, entries
 from phyloglot.formats.features import NEXUS_SUFFIXES, read_features, read_groups
 from phyloglot.formats.languages import Roster, name_key
 from phyloglot.formats.models import SHIPPED
-from phyloglot.formats.study import FeatureSource, SpeechSettings, validated
+from phyloglot.formats.study import FeatureSource, SpeechSettings
+from phyloglot.formats.study_file import validated
 from phyloglot.formats.tables import Table, read_table
 from phyloglot.formats.trees import NEWICK_SUFFIXES, Tree, read_tree
 from phyloglot.formats.wordlists import read_wordlist
-from phyloglot.storage import Location, StrPath
+from phyloglot.storage import Location
 
 MOST_STATES = 8
 
@@ -29,9 +30,8 @@ class Side:
     tree: Tree | None = None  # if that is what was given
 
 
-def read_evidence(path: StrPath, roster: Roster, options: dict[str, Any]) -> Side:
+def read_evidence(source: Location, roster: Roster, options: dict[str, Any]) -> Side:
     """Tells the kind by the file, or by what a command left in the folder. `options` are a feature table's."""
-    source = Location.of(path)
     if (source / "windows.safetensors").is_file():
         side = Side(_speech(source, roster))
     elif (source / "wordlist.tsv").is_file() and (source / "matrix.nex").is_file():
@@ -126,10 +126,10 @@ def _lexicon(source: Location, roster: Roster) -> Lexicon:
     wordlist = wordlist.renamed(roster.match(source, wordlist.languages, wordlist.codes))
     roster.notes += wordlist.notes
     if uncoded := sum(not word.sets for word in wordlist.words):
-        from phyloglot.pipelines.cognates.detection import detect
+        from phyloglot.pipelines.cognates.detection import Detection
 
         roster.notes.append(f"{source.name}: {uncoded} uncoded words were put in sets by the shipped model.")
-        wordlist = detect(wordlist, SHIPPED, keep_expert=True).found
+        wordlist = Detection(wordlist, SHIPPED, keep_expert=True).found
     (lexicon := Lexicon(wordlist)).require_overlap(source)
     return lexicon
 

@@ -9,38 +9,33 @@ from typing import Any
 
 import numpy as np
 
-from phyloglot.cluster.data import batched, split_and_map
+from phyloglot.cluster.data import ABANDONED, Pending, split_and_map
 from phyloglot.cluster.session import Session
 from phyloglot.errors import InputError
-from phyloglot.formats.corpus import WINDOW_SECONDS, Corpus, Recording, Window, write_corpus
+from phyloglot.formats.corpus import WINDOW_SECONDS, Corpus, Recording, Window, corpus_files
 from phyloglot.formats.corrections import corrected, read_corrections, start_corrections
 from phyloglot.formats.sources import Source
 from phyloglot.formats.study import IngestSettings
-from phyloglot.pipelines.recording import Inspector, Piece, Store, judge, survey
+from phyloglot.pipelines.recording import Inspector, Outcome, Piece, Store, judge, survey
 from phyloglot.report.review import render_review
-from phyloglot.storage import Location, Output, Work, key_of
+from phyloglot.storage import Output, Work, each, key_of
 
 
-def build_corpus(session: Session, sources: list[Source], folder: Location, settings: IngestSettings) -> Corpus:
-    """Processes the recordings that `folder` does not hold yet, and writes its tables anew."""
+def build_corpus(session: Session, sources: list[Source], output: Output, settings: IngestSettings) -> Corpus:
+    """Processes the recordings that `output` does not hold yet, and writes its tables anew."""
     if settings.ocr == "easyocr" and not importlib.util.find_spec("easyocr"):
         raise InputError("EasyOCR is not installed. Install phyloglot with its easyocr extra, or use rapidocr.")
-    output = Output(folder, "ingest")
+    folder = output.folder
     corrections = read_corrections(folder, [source.name for source in sources])
     store = Store(folder, settings, key_of([(photo.name, photo.digest()) for photo in settings.photo_files]))
-    errors = {s.name: f"no such file: {file}" for s in sources for file in s.files if not file.is_file()}
-    outcomes = {source.name: store.outcome(source) for source in sources if source.name not in errors}
-    if pending := [source for source in sources if source.name in outcomes and not outcomes[source.name]]:
-        errors |= _process(session, store, pending)
-        outcomes |= {source.name: store.outcome(source) for source in pending}
+    outcomes = _outcomes(session, store, sources)
 
     recordings = []
     kept: dict[str, Source] = {}
     for source in sources:
-        outcome = outcomes.get(source.name) or {"error": errors.get(source.name, "changed while it was read")}
-        if "error" in outcome:
-            recordings.append(Recording(source.name, source.language, 0.0, "", "failed", outcome["error"]))
-        elif (first := kept.setdefault(outcome["digest"], source)) is not source:
+        if (outcome := outcomes[source.name]).error:
+            recordings.append(Recording(source.name, source.language, 0.0, "", "failed", outcome.error))
+        elif (first := kept.setdefault(outcome.digest, source)) is not source:
             if first.language != source.language:
                 raise InputError(
                     f"{first.files[0]} and {source.files[0]} are the same recording, "
@@ -49,12 +44,12 @@ def build_corpus(session: Session, sources: list[Source], folder: Location, sett
             message = f"is the same file as {first.name}, and is counted once"
             recordings.append(Recording(source.name, source.language, 0.0, "", "ok", message))
 
-    heard = {digest: store.audio(digest).result for digest in kept}
-    seen = {digest: store.anchors(digest).result for digest in kept if heard[digest]["video"]}
+    session.output.record["recordings"] = {name: outcome.digest for name, outcome in outcomes.items()}
+    seen = {digest: sight for digest, source in kept.items() if (sight := outcomes[source.name].sight)}
     speakers = _speakers(output, store, seen)
     windows = []
     for digest, source in kept.items():
-        sound, sight = heard[digest], seen.get(digest)
+        sound, sight = outcomes[source.name].sound, seen.get(digest)
         own = list(_windows(source, sound["sound"], sight, speakers, settings))
         remark = "; ".join(filter(None, [_remark(sound, sight, own), sound["remark"]]))
         pictures = f"anchors/{store.anchors(digest).key}" if sight else ""
@@ -65,27 +60,55 @@ def build_corpus(session: Session, sources: list[Source], folder: Location, sett
         )
         windows += own
     corpus = corrected(Corpus(folder, sorted(recordings, key=lambda r: r.recording), windows), corrections)
-    write_corpus(corpus, output)
     start_corrections(folder)
-    output.write("review.html", render_review(corpus))
+    output.write_all(corpus_files(corpus) | {"review.html": render_review(corpus)})
     return corpus
 
 
-def _process(session: Session, store: Store, sources: list[Source]) -> dict[str, str]:
+def _outcomes(session: Session, store: Store, sources: list[Source]) -> dict[str, Outcome]:
+    outcomes: dict[str, Outcome] = {}
+    pending: Pending[tuple[Source, Work]] = {}
+
+    def look(source: Source) -> None:
+        stamps = [file.stamp() for file in source.files]
+        if missing := [path for path, size, _ in stamps if size is None]:
+            outcomes[source.name] = Outcome(f"no such file: {missing[0]}")
+        elif outcome := store.outcome(receipt := store.receipt(stamps)):
+            outcomes[source.name] = outcome
+        else:
+            pending[source.name] = (source, receipt), sum(size for _, size, _ in stamps)
+
+    touched = store.folder, *{source.files[0].parent for source in sources}
+    each(look, sources, *touched)
+    if unread := [source for source in sources if source.name in pending]:
+        session.must_see(source.files[0] for source in unread)
+        outcomes |= {name: Outcome(error) for name, error in _process(session, store, pending).items() if error}
+        each(look, [source for source in unread if source.name not in outcomes], *touched)
+    return {source.name: outcomes.get(source.name, Outcome("changed while it was read")) for source in sources}
+
+
+def _process(session: Session, store: Store, pending: Pending[Any]) -> dict[str, str]:
     """Returns the errors by recording."""
-    photos = _describe_photos(store.settings)
-    tasks = batched({source: sum(file.info().size for file in source.files) for source in sources})
+    photos, total = _describe_photos(store.settings), len(pending)
     errors: dict[str, str] = {}
-    arrived: dict[str, list[Piece]] = defaultdict(list)
-    with session.stage("Ingesting recordings") as update:
-        for piece in split_and_map(session, tasks, partial(survey, store), Inspector, (store.settings,)):
-            arrived[piece.name].append(piece)
-            if len(arrived[piece.name]) >= piece.shards:
-                pieces, errors[piece.name] = arrived.pop(piece.name), piece.error
+    arrived: dict[str, dict[int, Piece]] = defaultdict(dict)
+
+    def take(piece: Piece) -> str:
+        if piece.name in pending:
+            # A second attempt sends its pieces again, and may have had to decode in another way.
+            pieces = {
+                n: p for n, p in arrived[piece.name].items() if (p.shards, p.taken) == (piece.shards, piece.taken)
+            }
+            arrived[piece.name] = pieces = pieces | {piece.number: piece}
+            if len(pieces) >= piece.shards:
                 if piece.shards:
-                    judge(store, pieces, photos)
-            update(f"{len(errors)} of {len(sources)}")
-    return errors
+                    judge(store, [pieces[number] for number in sorted(pieces)], photos)
+                errors[piece.name] = piece.error
+                del pending[piece.name], arrived[piece.name]
+        return f"{len(errors)} of {total}"
+
+    split_and_map(session, "Ingesting recordings", pending, partial(survey, store), Inspector, (store.settings,), take)
+    return errors | dict.fromkeys(pending, ABANDONED)
 
 
 def _describe_photos(settings: IngestSettings) -> dict[str, np.ndarray]:

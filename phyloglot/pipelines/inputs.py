@@ -1,17 +1,17 @@
 """Reads all that a study names, before any long work, and gives each language one name."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from phyloglot.analysis.evidence import Features, Lexicon
-from phyloglot.errors import InputError
+from phyloglot.errors import InputError, all_faults, noting
 from phyloglot.formats.corpus import Corpus
 from phyloglot.formats.corrections import read_corpus
-from phyloglot.formats.languages import Roster, read_languages
+from phyloglot.formats.languages import Roster, hint, read_languages
 from phyloglot.formats.models import read_description
-from phyloglot.formats.sources import Source, read_sources
+from phyloglot.formats.sources import Source, named_sources
 from phyloglot.formats.study import Study
+from phyloglot.formats.study_file import read_study
 from phyloglot.formats.trees import Tree
 from phyloglot.formats.wordlists import WordList, read_wordlist
 from phyloglot.pipelines.evidence import Side, chosen_group, read_feature_source, read_reference
@@ -22,6 +22,7 @@ ALL_FEATURES = "all features"
 
 @dataclass
 class Inputs:
+    study: Study
     roster: Roster = field(default_factory=Roster)
     sources: list[Source] = field(default_factory=list)
     corpus: Corpus | None = None
@@ -39,27 +40,40 @@ class Inputs:
         return {name: own for name, own in found.items() if own} | {n: t.languages for n, t in self.tables.items()}
 
     @property
+    def gaps(self) -> list[str]:
+        """What each file lacks. A language that only one kind of evidence has is listed once, with its likely twin."""
+        files = self.languages | ({"reference tree": list(self.reference.languages)} if self.reference else {})
+        uses = Counter(language for own in files.values() for language in own)
+        common = {language for language, count in uses.items() if count > 1}
+        lines = [
+            f"{name} lacks {', '.join(lack)}." for name, own in files.items() if (lack := sorted(common - set(own)))
+        ]
+        for name, own in files.items() if len(files) > 1 else []:
+            others = sorted(set(uses) - set(own))
+            if alone := [language + hint(language, others) for language in sorted(set(own) - common)]:
+                lines.append(f"Only {name} has {', '.join(alone)}.")
+        return lines
+
+    @property
     def notes(self) -> list[str]:
         return self.roster.notes + (self.wordlist.notes if self.wordlist else [])
 
 
-def read_inputs(study: Study) -> Inputs:
-    """Raises one error that lists a fault for each file that has any."""
-    inputs, faults = Inputs(), []
+def read_inputs(source: Location) -> Inputs:
+    """Raises one error that lists every fault of the study file and of the tables that it names."""
+    with all_faults() as faults:
+        return gather_inputs(source, faults)
 
-    @contextmanager
-    def noting_faults() -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            faults.append(str(error))
 
-    with noting_faults():
+def gather_inputs(file: Location, faults: list[str]) -> Inputs:
+    """All that can be read. What cannot joins the `faults`."""
+    inputs = Inputs(study := read_study(file, faults=faults))
+    with noting(faults):
         inputs.roster = Roster(read_languages(study.languages) if study.languages else ())
     roster = inputs.roster
     # Tables come first: where no languages table names a language, theirs is the likeliest to be its proper spelling.
     for name, source in study.features.items():
-        with noting_faults():
+        with noting(faults):
             inputs.tables[name], groups = read_feature_source(source, roster)
             inputs.groups |= {name: inputs.tables[name]} | {f"{name}: {group}": own for group, own in groups.items()}
             side = Side(inputs.tables[name], groups)
@@ -67,9 +81,9 @@ def read_inputs(study: Study) -> Inputs:
     if len(inputs.tables) > 1:
         inputs.groups = {ALL_FEATURES: Features.joined(list(inputs.tables.values()))} | inputs.groups
     if study.wordlist:
-        with noting_faults():
+        with noting(faults):
             inputs.wordlist = _read_words(study, study.wordlist, roster)
-    with noting_faults():
+    with noting(faults):
         if study.recordings:
             inputs.sources = named_sources(study.recordings, roster)
         elif study.corpus:
@@ -79,23 +93,16 @@ def read_inputs(study: Study) -> Inputs:
             raise InputError(f"{study.recordings or study.corpus}: a study needs two languages, not only {spoken[0]}")
     for kind, model in (("speech", study.speech.model), ("cognates", study.cognates.model)):
         if model:
-            with noting_faults():
+            with noting(faults):
                 read_description(model, kind)
-    studied = {language for own in inputs.languages.values() for language in own}
-    if not faults and (absent := sorted(set(roster.known(study.analysis.outgroup)) - studied)):
-        faults.append(f"analysis.outgroup: the study has no {', '.join(absent)}")
-    if study.reference_tree and not faults:
-        with noting_faults():
+    # While a file is faulty, its languages are unknown.
+    studied = set() if faults else {language for own in inputs.languages.values() for language in own}
+    if studied and (absent := sorted(set(roster.known(study.analysis.outgroup)) - studied)):
+        faults.append(f"{file}: analysis.outgroup: the study has no {', '.join(absent)}")
+    if study.reference_tree:
+        with noting(faults):
             inputs.reference = read_reference(study.reference_tree, roster, studied)
-    if faults:
-        raise InputError("\n".join(faults))
     return inputs
-
-
-def named_sources(source: Location, roster: Roster) -> list[Source]:
-    sources = read_sources(source)
-    names = roster.match(source, [recording.language for recording in sources], merge=True)
-    return [replace(recording, language=names[recording.language]) for recording in sources]
 
 
 def _read_words(study: Study, source: Location, roster: Roster) -> WordList:

@@ -1,9 +1,8 @@
 """What workers do with one recording: decode and survey it, inspect its scenes, and judge its windows."""
 
-import tempfile
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +11,7 @@ import numpy as np
 from phyloglot.errors import InputError
 from phyloglot.formats.corpus import SAMPLE_RATE, audio_key
 from phyloglot.formats.sources import Source
-from phyloglot.formats.streams import NotARecording, probe
+from phyloglot.formats.streams import NotARecording, probe, tried_twice
 from phyloglot.formats.study import IngestSettings
 from phyloglot.storage import PRIVATE, Location, Work
 
@@ -23,6 +22,14 @@ REVIEWED = 6  # windows of a recording that are doubtful, and as many again that
 
 
 @dataclass(frozen=True)
+class Outcome:
+    error: str
+    digest: str = ""
+    sound: dict[str, Any] = field(default_factory=dict)
+    sight: dict[str, Any] | None = None  # of a video
+
+
+@dataclass(frozen=True)
 class Store:
     """Where a corpus keeps the work on each recording."""
 
@@ -30,10 +37,9 @@ class Store:
     settings: IngestSettings
     photos: str  # a key of their content
 
-    def receipt(self, source: Source) -> Work:
-        """Knows a recording by its path, size and time, so that it is hashed once."""
-        facts = [file.stamp() for file in source.files]
-        return Work.keyed(self.folder / PRIVATE, "seen", 1, facts, self.settings.programme)
+    def receipt(self, stamps: list[tuple[str, int, int]]) -> Work:
+        """Knows a recording by its files' paths, sizes and times, so that it is hashed once."""
+        return Work.keyed(self.folder / PRIVATE, "seen", 1, stamps, self.settings.programme)
 
     def audio(self, digest: str) -> Work:
         return Work(self.folder / "audio" / digest)
@@ -41,13 +47,18 @@ class Store:
     def anchors(self, digest: str) -> Work:
         return Work.keyed(self.folder, "anchors", 1, digest, self.settings.model_dump(exclude={"photos"}), self.photos)
 
-    def has(self, digest: str) -> bool:
-        return self.audio(digest).done and (not self.audio(digest).result["video"] or self.anchors(digest).done)
+    def stored(self, digest: str) -> Outcome | None:
+        if not (audio := self.audio(digest)).done:
+            return None
+        if not audio.result["video"]:
+            return Outcome("", digest, audio.result)
+        return Outcome("", digest, audio.result, anchors.result) if (anchors := self.anchors(digest)).done else None
 
-    def outcome(self, source: Source) -> dict[str, str] | None:
-        """The digest of a finished recording, or the error of one that FFmpeg refuses."""
-        found = receipt.result if (receipt := self.receipt(source)).done else None
-        return found if found and ("error" in found or self.has(found["digest"])) else None
+    def outcome(self, receipt: Work) -> Outcome | None:
+        """That of a finished recording, or of one that FFmpeg refuses."""
+        if not receipt.done:
+            return None
+        return Outcome(receipt.result["error"]) if "error" in receipt.result else self.stored(receipt.result["digest"])
 
 
 @dataclass(frozen=True)
@@ -57,18 +68,20 @@ class Piece:
     name: str
     error: str = ""
     digest: str = ""
+    number: int = 0
     shards: int = 0
     taken: list[int] = field(default_factory=list)  # pictures in each window
     pictures: list[Any] = field(default_factory=list)  # stills before inspection, samples after it
 
 
-def survey(store: Store, threads: int, sources: list[Source]) -> Iterator[Piece]:
+def survey(store: Store, _: object, threads: int, tasks: list[tuple[Source, Work]]) -> Iterator[Piece]:
     """A recording that cannot be read yields its error, so that the others go on."""
-    for source in sources:
-        receipt = store.receipt(source)
+    for source, receipt in tasks:
         try:
-            with tempfile.TemporaryDirectory() as scratch:
-                yield from _survey(store, threads, source, receipt, Path(scratch))
+            if store.outcome(receipt):  # by an attempt whose news was lost
+                yield Piece(source.name)
+            else:
+                yield from tried_twice(partial(_survey, store, threads, source, receipt))
         except (InputError, PermissionError) as error:
             if isinstance(error, NotARecording):
                 receipt.finish({"error": str(error)})
@@ -83,7 +96,7 @@ def _survey(store: Store, threads: int, source: Source, receipt: Work, scratch: 
     streams = None if source.joined else probe(paths[0], store.settings.programme)
     digest = audio_key(digests, streams)
     receipt.finish({"digest": digest})
-    if store.has(digest):
+    if store.stored(digest):
         yield Piece(source.name)
         return
     with (scratch / "pictures").open("w+b") as pictures:
@@ -94,16 +107,14 @@ def _survey(store: Store, threads: int, source: Source, receipt: Work, scratch: 
             sound, remark = decode_audio(paths, streams, scratch / "audio.flac")
         if not sound.length:
             raise InputError("has no sound that can be decoded")
-        audio = store.audio(digest)
-        (audio / "audio.flac").write(Location(str(scratch / "audio.flac")))
-        audio.finish(
-            {"seconds": sound.length / SAMPLE_RATE, "sound": sound.windows, "video": bool(surveyed), "remark": remark}
-        )
+        if not (audio := store.audio(digest)).done:
+            facts = {"seconds": sound.length / SAMPLE_RATE, "sound": sound.windows, "video": bool(surveyed)}
+            audio.write_all({"audio.flac": Location.of(scratch / "audio.flac")}, facts | {"remark": remark})
         if not surveyed:
             yield Piece(source.name)
             return
         count, shards = surveyed.shards()
-        yield from (Piece(source.name, "", digest, count, taken, shard) for shard in shards)
+        yield from (Piece(source.name, "", digest, number, count, taken, shard) for number, shard in enumerate(shards))
 
 
 class Inspector:
@@ -128,8 +139,10 @@ def judge(store: Store, pieces: list[Piece], photos: dict[str, np.ndarray]) -> N
 
     samples, work = [sample for piece in pieces for sample in piece.pictures], store.anchors(pieces[0].digest)
     verdict = decide(samples, pieces[0].taken, store.settings, photos)
-    for number, anchor in enumerate(verdict.cast.anchors):
-        (work / f"anchor-{number}.jpg").write(min(anchor.seen.values(), key=anchor.distance).portrait)
+    pictures = {
+        f"anchor-{number}.jpg": min(anchor.seen.values(), key=anchor.distance).portrait
+        for number, anchor in enumerate(verdict.cast.anchors)
+    }
     stills = {
         s.window: s.still
         for s in sorted(samples, key=lambda s: s.time)
@@ -140,6 +153,9 @@ def judge(store: Store, pieces: list[Piece], photos: dict[str, np.ndarray]) -> N
         kinds.setdefault((verdict.sightings[window].doubt, bool(verdict.sightings[window].anchors)), []).append(window)
     for (doubt, _), windows in kinds.items():
         for window in windows[:: -(-len(windows) // (REVIEWED if doubt else REVIEWED // 2))]:
-            (work / f"window-{window}.jpg").write(stills[window])
+            pictures[f"window-{window}.jpg"] = stills[window]
     sightings = [astuple(sighting) for sighting in verdict.sightings]
-    work.finish({"anchors": list(verdict.cast.anchors.values()), "others": verdict.cast.others, "sightings": sightings})
+    work.write_all(
+        pictures,
+        {"anchors": list(verdict.cast.anchors.values()), "others": verdict.cast.others, "sightings": sightings},
+    )

@@ -1,9 +1,8 @@
 """A whole study, from its file to its report."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import partial
-from importlib.metadata import version
 from typing import Literal, get_args
 
 from phyloglot.analysis.evidence import Evidence, Features, Lexicon, great_circles
@@ -12,91 +11,68 @@ from phyloglot.analysis.trees import FEWEST_LANGUAGES, rooted
 from phyloglot.cluster.fanout import fan_out
 from phyloglot.cluster.session import Session
 from phyloglot.errors import InputError
-from phyloglot.formats.corpus import OTHER, Corpus, Recording
+from phyloglot.formats.corpus import OTHER, Corpus
 from phyloglot.formats.languages import Roster, name_key
 from phyloglot.formats.models import SHIPPED
-from phyloglot.formats.study import Study, read_study
-from phyloglot.formats.tables import rows_csv
+from phyloglot.formats.results import Results
+from phyloglot.formats.study import Study
 from phyloglot.formats.wordlists import WordList
 from phyloglot.models.speech.folder import describe
 from phyloglot.models.speech.splits import split_units
-from phyloglot.models.speech.weights import pin
 from phyloglot.pipelines.cognates import training as cognates
 from phyloglot.pipelines.ingest import build_corpus
 from phyloglot.pipelines.inputs import Inputs, read_inputs
 from phyloglot.pipelines.phylogeny import analyse
 from phyloglot.pipelines.speech.tagging import recover_narration
-from phyloglot.pipelines.speech.training import train_classifier
+from phyloglot.pipelines.speech.training import foresee, train_classifier
 from phyloglot.pipelines.speech.vectors import embed
-from phyloglot.pipelines.tree_files import tree_files
+from phyloglot.pipelines.tree_files import comparison_tables, tree_files
 from phyloglot.report.figures import draw_correlations, saved, without_font
 from phyloglot.report.findings import Findings, Words
 from phyloglot.report.page import render_page
-from phyloglot.storage import Location, Output, StrPath, Work
+from phyloglot.storage import Location, Output, StrPath, Work, recorded
 
 Stage = Literal["ingest", "speech", "cognates", "trees", "report"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
-RECORDED_VERSIONS = ("phyloglot", "ray", "torch", "transformers", "numpy")
 
 
-@dataclass(frozen=True)
-class StudyResult:
-    path: str  # of the report, or of the output folder if the study stopped before it
-    skipped: list[Recording] = field(default_factory=list)  # recordings that could not be read
-
-
-def run(study: StrPath, output: StrPath, until: Stage = "report", address: str | None = None) -> StudyResult:
+def run(study: StrPath, output: StrPath, until: Stage = "report", address: str | None = None) -> Results:
     """Runs a study. What an earlier run into `output` finished is reused."""
     if until not in STAGES:
         raise InputError(f"{until!r} is not a stage. The stages are {', '.join(STAGES)}.")
-    wanted = STAGES[: STAGES.index(until) + 1]
-    settings = read_study(Location.of(study))
-    inputs = read_inputs(settings)
-    if "speech" in inputs.languages and "speech" in wanted and not settings.speech.model:
-        pin(settings.speech.encoder)  # a wrong name should not wait for hours of ingestion
-    with Session(Output(output, "run"), address) as session:
-        out = session.output
-        out.remove("report.html", "run.json")  # they must not outlive the results that they describe
-        findings = Findings(settings, list(inputs.roster.table), inputs.reference, inputs.languages, inputs.notes)
-        for note in findings.gaps + findings.notes:
-            session.say(note)
-        evidence: dict[str, Evidence] = {}
-        findings.corpus = (
-            build_corpus(session, inputs.sources, out.folder / "corpus", settings.ingest)
-            if inputs.sources
-            else inputs.corpus
+    wanted, inputs = STAGES[: STAGES.index(until) + 1], read_inputs(Location.of(study))
+    settings, corrections = inputs.study, Location.of(output) / "corpus/corrections.csv"
+    read = [study, *settings.files, *filter(Location.is_file, [corrections])]
+    record = {"study": settings.model_dump(), "until": until}
+    with recorded(output, "run", record, read) as out, Session(out, address, settings.cluster) as session:
+        if "speech" in inputs.languages and "speech" in wanted:
+            foresee(session, settings.speech)
+        out.remove("report.html", out.record_name)  # they must not outlive the results that they describe
+        findings = Findings(
+            settings, list(inputs.roster.table), inputs.reference, inputs.languages, inputs.gaps, out.notes
         )
+        for gap in findings.gaps:
+            session.say(gap)
+        out.note(*inputs.notes)
+        evidence: dict[str, Evidence] = {}
+        findings.corpus = _corpus(session, inputs) if inputs.sources else inputs.corpus
         if findings.corpus and "speech" in wanted:
-            # A correction may name a language too.
-            names = Roster(inputs.roster.table).match(findings.corpus.folder, findings.corpus.languages, merge=True)
-            findings.corpus = findings.corpus.renamed(names)
             evidence["speech"] = _speech(session, findings.corpus, findings)
         if inputs.wordlist and "cognates" in wanted:
             evidence["lexicon"] = _lexicon(session, inputs.wordlist, findings)
         if "trees" in wanted:
             _trees(session, evidence | inputs.tables, inputs, findings)
-    skipped = findings.corpus.failed if findings.corpus and inputs.sources else []
-    path = out.folder
-    if "report" in wanted:
-        record = {"versions": {name: version(name) for name in RECORDED_VERSIONS}, "study": settings.model_dump()}
-        out.write_json("run.json", record)
-        path = out.write("report.html", render_page(findings))
-    out.remove_stale(kept=[str(model) for model in (settings.speech.model, settings.cognates.model) if model])
-    return StudyResult(str(path), skipped)
-
-
-def check(study: StrPath) -> list[str]:
-    """Reads a study's tables without running it. Returns notes on what was read, or raises `InputError`."""
-    settings = read_study(Location.of(study))
-    inputs = read_inputs(settings)
-    if absent := [f"{file}: no such file" for source in inputs.sources for file in source.files if not file.is_file()]:
-        raise InputError("\n".join(absent))
-    findings = Findings(settings, [], inputs.reference, inputs.languages, inputs.notes)
-    sizes = [f"{name}: {len(own)} languages." for name, own in inputs.languages.items()]
-    readings = inputs.wordlist.readings if inputs.wordlist else {}
-    return (
-        sizes + findings.gaps + findings.notes + [f"{name}'s letters are read {how}." for name, how in readings.items()]
+        path = str(out.write("report.html", render_page(findings)) if "report" in wanted else out.folder)
+    return Results(
+        out.folder, path, path, out.notes, findings.corpus.failed if findings.corpus and inputs.sources else []
     )
+
+
+def _corpus(session: Session, inputs: Inputs) -> Corpus:
+    with Output(session.output.folder / "corpus", "ingest") as output:
+        corpus = build_corpus(session, inputs.sources, output, inputs.study.ingest)
+    # A correction may name a language too.
+    return corpus.renamed(Roster(inputs.roster.table).match(corpus.folder, corpus.languages, merge=True))
 
 
 def _speech(session: Session, corpus: Corpus, findings: Findings) -> Speech:
@@ -106,39 +82,44 @@ def _speech(session: Session, corpus: Corpus, findings: Findings) -> Speech:
         session.output.copy(model, "speech/model")
     findings.classifier = describe(model)
     embedded = embed(session, corpus, model, study.speech)
-    session.output.write_all({f"speech/vectors/{name}": content for name, content in embedded.files().items()})
+    session.output.write_all(embedded.files(), "speech/vectors")
     findings.speech_units = split_units(embedded.clips)[1]
     if unheard := [name for name in corpus.languages if name not in findings.speech_units and name_key(name) != OTHER]:
-        findings.notes.append(f"Left out of the speech analysis for too little usable speech: {', '.join(unheard)}.")
-        session.say(findings.notes[-1])
+        session.output.note(f"Left out of the speech analysis for too little usable speech: {', '.join(unheard)}.")
     if study.speech.narration and any(recording.pictures for recording in corpus.recordings):
         if findings.classifier["tags"]:
             findings.narration = recover_narration(session, corpus, model, "speech/tags")
         else:
-            findings.notes.append("No narration was recovered: a model of format 1 cannot tag. Train it again.")
+            session.output.note("No narration was recovered: a model of format 1 cannot tag. Train it again.")
     return embedded.evidence
 
 
 def _lexicon(session: Session, wordlist: WordList, findings: Findings) -> Lexicon:
-    from phyloglot.pipelines.cognates.detection import detect
-
     settings, lists = findings.study.cognates, [list(wordlist.without_guesses().by_concept().values())]
     model = settings.model or SHIPPED
     if not settings.model and (lack := cognates.lack_of_judgements(lists)):
-        findings.notes.append(f"The cognate sets are the shipped model's: {lack}.")
-        session.say(findings.notes[-1])
+        session.output.note(f"The cognate sets are the shipped model's: {lack}.")
     elif not settings.model:
         model = cognates.train_detector(session, lists, settings, findings.study.seed)
         session.output.copy(model, "cognates/model")
-    detection = detect(wordlist, model, settings.keep_expert_sets, settings.loans)
-    session.output.write_all({f"cognates/{name}": content for name, content in detection.files.items()})
-    findings.words = Words(wordlist, detection.found, cognates.describe(model))
-    return Lexicon(detection.found if settings.loans else detection.found.without_loans())
+    words = list(map(vars, wordlist.words))
+    made = [(model / name).digest() for name in model.files() if "/" not in name and not name.startswith("run-")]
+    inputs = words, wordlist.codes, wordlist.readings, made, settings.keep_expert_sets, settings.loans
+    if not (work := Work.keyed(session.output.work, "cognate-sets", 1, *inputs)).done:
+        from phyloglot.pipelines.cognates.detection import Detection
+
+        detection = Detection(wordlist, model, settings.keep_expert_sets)
+        work.write_all(detection.files(settings.loans), [word.sets for word in detection.found.words])
+    session.output.copy(work.folder, "cognates")
+    sets = zip(wordlist.words, work.result, strict=True)
+    found = replace(wordlist, words=[replace(word, sets=tuple(own)) for word, own in sets])
+    findings.words = Words(wordlist, found, cognates.describe(model))
+    return Lexicon(found if settings.loans else found.without_loans())
 
 
 def _trees(session: Session, evidence: dict[str, Evidence], inputs: Inputs, findings: Findings) -> None:
     for name in [name for name, one in evidence.items() if len(one.languages) < FEWEST_LANGUAGES]:
-        findings.notes.append(f"There is no {name} tree: a tree needs {FEWEST_LANGUAGES} languages.")
+        session.output.note(f"There is no {name} tree: a tree needs {FEWEST_LANGUAGES} languages.")
         del evidence[name]
     studied = {language for one in evidence.values() for language in one.languages}
     study, out, places = findings.study, session.output, great_circles(inputs.roster.places(studied))
@@ -158,8 +139,7 @@ def _trees(session: Session, evidence: dict[str, Evidence], inputs: Inputs, find
             findings.rooted[name] = rooted(tree, outgroup & tree.languages or outgroup)
         except InputError as error:
             findings.rooted[name] = rooted(tree, ())
-            findings.notes.append(f"The {name} tree is rooted at its midpoint. {error}")
-            session.say(findings.notes[-1])
+            session.output.note(f"The {name} tree is rooted at its midpoint. {error}")
         # Drawing is the slowest part of a rerun.
         styles, folder = findings.styles, re.sub(r"[^\w -]+ ?", "-", name)
         made = (
@@ -170,14 +150,10 @@ def _trees(session: Session, evidence: dict[str, Evidence], inputs: Inputs, find
             vars(styles),
         )
         if not (work := Work.keyed(out.work, "tree-files", 1, *made)).done:
-            for file, content in tree_files(analysis.trees[name], one, findings.rooted[name], styles).items():
-                (work / file).write(content)
-            work.finish()
+            work.write_all(tree_files(analysis.trees[name], one, findings.rooted[name], styles))
         out.copy(work.folder, f"trees/{folder}")
-    findings.notes += without_font(sorted(studied))
-    distances, subgroups = findings.against_reference
-    tables = {"pairs": analysis.pairs, "groups": analysis.groups, "reference": distances, "subgroups": subgroups}
-    out.write_all({f"comparison/{name}.csv": rows_csv(rows) for name, rows in tables.items() if rows})
+    out.note(*without_font(sorted(studied)))
+    out.write_all(comparison_tables(analysis.pairs, analysis.groups, *findings.against_reference), "comparison")
     for name in evidence:
         if drawn := [row for row in analysis.groups if row["evidence"] == name and "mean" in row]:
             out.write_all(saved({f"comparison/{name}": draw_correlations(drawn)}))

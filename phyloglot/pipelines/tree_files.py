@@ -1,4 +1,4 @@
-"""The files of a tree's folder."""
+"""The files of a tree's folder, and of a comparison's."""
 
 from collections.abc import Collection
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from phyloglot.analysis.evidence import Counted, Evidence, Given
 from phyloglot.analysis.phylogeny import Phylogeny
 from phyloglot.formats import nexus
-from phyloglot.formats.tables import to_csv
+from phyloglot.formats.tables import rows_csv, to_csv
 from phyloglot.formats.tree_exports import character_files, distance_files
 from phyloglot.formats.trees import Tree, split_of
 from phyloglot.report.figures import saved
@@ -43,6 +43,11 @@ def tree_files(phylogeny: Phylogeny, evidence: Evidence, rooted: Tree, styles: S
         )
     files["clusters.csv"] = to_csv(["method", "height", "cluster", "au", "bp", "si"], clusters)
     return files | saved(figures)
+
+
+def comparison_tables(*tables: list[dict[str, Any]]) -> dict[str, str]:
+    names = "pairs", "groups", "reference", "subgroups"
+    return {f"{name}.csv": rows_csv(rows) for name, rows in zip(names, tables, strict=True) if rows}
 
 
 def _joined(names: Collection[str]) -> str:

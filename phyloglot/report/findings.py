@@ -43,6 +43,7 @@ class Findings:
     table: list[Language]
     reference: Tree | None
     languages: dict[str, list[str]]  # of each kind of evidence
+    gaps: list[str]
     notes: list[str]
     corpus: Corpus | None = None
     classifier: dict[str, Any] | None = None
@@ -57,16 +58,6 @@ class Findings:
     @property
     def studied(self) -> list[str]:
         return sorted({language for own in self.languages.values() for language in own})
-
-    @property
-    def gaps(self) -> list[str]:
-        """What each file lacks. A language that only one kind of evidence has is listed once."""
-        files = self.languages | ({"reference tree": list(self.reference.languages)} if self.reference else {})
-        uses = Counter(language for own in files.values() for language in own)
-        common = {language for language, count in uses.items() if count > 1}
-        lacking = {f"{name} lacks": common - set(own) for name, own in files.items()}
-        alone = {f"Only {name} has": set(own) - common for name, own in files.items() if len(files) > 1}
-        return [f"{lead} {', '.join(sorted(own))}." for lead, own in (lacking | alone).items() if own]
 
     @cached_property
     def styles(self) -> Styles:

@@ -1,7 +1,7 @@
 import pytest
 
 from phyloglot.errors import InputError
-from phyloglot.formats.corpus import Corpus, Recording, Window, write_corpus
+from phyloglot.formats.corpus import Corpus, Recording, Window, corpus_files
 from phyloglot.formats.corrections import read_corpus
 from phyloglot.storage import Location, Output
 
@@ -14,10 +14,8 @@ def correct(tmp_path):
         for s in range(0, 20, 5)
     ]
     folder = Location.of(tmp_path)
-    write_corpus(
-        Corpus(folder, [Recording("Amis/a.ts", "Amis", 20, "audio/a/audio.flac", "ok", "")], windows),
-        Output(folder, "ingest"),
-    )
+    corpus = Corpus(folder, [Recording("Amis/a.ts", "Amis", 20, "audio/a/audio.flac", "ok", "")], windows)
+    Output(folder, "ingest").write_all(corpus_files(corpus))
 
     def run(text):
         (folder / "corrections.csv").write(text)

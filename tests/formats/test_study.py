@@ -1,7 +1,7 @@
 import pytest
 
 import phyloglot
-from phyloglot.formats.study import read_study
+from phyloglot.formats.study_file import read_study
 
 TABLE = "language,f,g\nA,1,0\nB,1,1\nC,0,0\n"
 

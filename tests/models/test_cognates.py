@@ -16,7 +16,8 @@ from phyloglot.demo.study import tables
 from phyloglot.errors import InputError
 from phyloglot.formats.models import SHIPPED
 from phyloglot.formats.sounds import ALPHABET
-from phyloglot.formats.study import ARCHITECTURES, CognateSettings, validated
+from phyloglot.formats.study import ARCHITECTURES, CognateSettings
+from phyloglot.formats.study_file import validated
 from phyloglot.formats.wordlists import Word, read_wordlist
 from phyloglot.models.cognates.alignment import SYMBOLS, compare
 from phyloglot.models.cognates.clustering import cluster

@@ -9,7 +9,6 @@ import pytest
 from safetensors.numpy import load_file
 
 import phyloglot
-from phyloglot.cluster.tuning import _resumed
 from phyloglot.demo.family import evolve
 from phyloglot.demo.study import tables
 from phyloglot.formats.wordlists import read_wordlist
@@ -103,7 +102,7 @@ def test_evaluation_never_sees_the_judgements(saved, tmp_path, rows):
     text = tables(evolve(3))["wordlist.csv"]
     header, *lines = text.splitlines()
     chosen = saved("gloss\n" + "\n".join(sorted({line.split(",")[2] for line in lines})[:5]), "concepts.txt")
-    scores = phyloglot.cognates_evaluate(saved(text), tmp_path / "a", concepts=chosen)
+    scores = phyloglot.cognates_evaluate(saved(text), tmp_path / "a", concepts=chosen).metrics
     mixed = [f"{line.rpartition(',')[0]},{number % 3 + 1}" for number, line in enumerate(lines)]
     phyloglot.cognates_evaluate(saved("\n".join([header, *mixed])), tmp_path / "b", concepts=chosen)
     pairs, blind = rows(tmp_path / "a/pairs.csv"), rows(tmp_path / "b/pairs.csv")
@@ -115,7 +114,7 @@ def test_evaluation_never_sees_the_judgements(saved, tmp_path, rows):
 
 
 def test_a_score_on_training_data_says_so(shared, tmp_path):
-    scores = phyloglot.cognates_evaluate(shared / "wordlists/cldf/birchallchapacuran", tmp_path)
+    scores = phyloglot.cognates_evaluate(shared / "wordlists/cldf/birchallchapacuran", tmp_path).metrics
     assert scores["overlap"] > 0.9 and "was trained on" in scores["notes"][-1]
 
 
@@ -127,7 +126,7 @@ def test_two_workers_train_the_model_of_one_on_the_chosen_concepts(saved, tmp_pa
     names = list(read_wordlist(source).by_concept())[:40]
     scores = phyloglot.cognates_train(
         source, tmp_path / "m", concepts=saved("\n".join(names), "c.txt"), epochs=1, workers=2
-    )
+    ).metrics
     assert sorted(name for part in scores["split"].values() for name in part) == names
     concepts = list(read_wordlist(source).coded_only_in(set(names)).by_concept().values())
     alone = Course([concepts], Design(), 1, 0, False).fit(worker())[0].state_dict()
@@ -135,12 +134,3 @@ def test_two_workers_train_the_model_of_one_on_the_chosen_concepts(saved, tmp_pa
         load_file(tmp_path / "m/weights.safetensors")["decide.weight"], alone["decide.weight"], atol=2e-3
     )
     assert json.loads((tmp_path / "m/model.json").read_text())["format"] == 2
-
-
-def test_a_trial_replays_its_finished_epochs_without_training(tmp_path):
-    record = Location.of(tmp_path / "trial.json")
-    first = _resumed(lambda _: iter([3.0, 2.0, 1.0]), {}, record)
-    assert [next(first), next(first)] == [3, 2]
-    replayed = _resumed(lambda _: pytest.fail("it trained again"), {}, record)
-    assert [next(replayed), next(replayed)] == [3, 2]
-    assert list(_resumed(lambda _: iter([3.0, 2.0, 1.0]), {}, record)) == [3, 2, 1]

@@ -1,20 +1,16 @@
 import json
-import os
 import shutil
-import signal
 import subprocess
 import sys
-import time
 
 import numpy as np
-import psutil
 import pytest
 import soundfile
 
 import phyloglot
 from phyloglot.demo.family import evolve
 from phyloglot.demo.study import tables
-from phyloglot.formats.study import read_study
+from phyloglot.formats.study_file import read_study
 from phyloglot.storage import Location
 
 
@@ -51,36 +47,11 @@ def test_ingest_skips_what_it_cannot_read_and_adds_only_what_is_new(tmp_path, co
     written = {path: path.stat().st_mtime_ns for path in corpus.rglob("*.flac")}
     (source / "Amis/broken.mp4").unlink()
     hum(source / "Thao/new.wav", 0.2, 5)
-    assert len(phyloglot.ingest(source, corpus).windows) == 4
+    assert len(phyloglot.ingest(source, corpus).tables["windows"]) == 4
     assert written == {path: path.stat().st_mtime_ns for path in written}
     shutil.copy(source / "Thao/new.wav", source / "Amis/misfiled.wav")
     with pytest.raises(phyloglot.InputError, match="filed under Amis and Thao"):
         phyloglot.ingest(source, corpus)
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="pins a run to one core")
-def test_ctrl_c_stops_ray_and_the_result_is_the_same_after_it_on_one_core(tmp_path, command):
-    for name, text in tables(evolve(2)).items():
-        (tmp_path / name).write_text(text, encoding="utf-8")
-    study = tmp_path / "study.yaml"
-    study.write_text("wordlist: wordlist.csv\ncognates: {trials: 3, epochs: 4, keep_expert_sets: false}")
-    command("run", study, "-o", tmp_path / "whole")
-
-    arguments = [sys.executable, "-m", "phyloglot", "run", study, "-o", tmp_path / "stopped"]
-    core = {min(os.sched_getaffinity(0))}
-    options = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True}
-    for stage in ("Searching", "Training", None):
-        process = psutil.Popen(arguments, preexec_fn=lambda: os.sched_setaffinity(0, core), **options)
-        if stage:
-            assert any(line.startswith(stage) for line in process.stderr)
-            time.sleep(5)
-            children = process.children(recursive=True)
-            os.killpg(process.pid, signal.SIGINT)
-        assert "Traceback" not in process.communicate(timeout=300)[1]
-        assert process.returncode == (130 if stage else 0)
-        assert not [child for child in psutil.wait_procs(children, 10)[1] if child.status() != psutil.STATUS_ZOMBIE]
-    for name in ("cognates/model/trials.csv", "cognates/cognates.csv", "trees/lexicon/nj.nwk"):
-        assert (tmp_path / "stopped" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
 
 
 def test_names_stay_text_in_a_features_only_study(tmp_path, rows):

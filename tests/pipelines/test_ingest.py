@@ -14,6 +14,7 @@ import phyloglot
 from phyloglot.demo.newscasts import Shot, render
 from phyloglot.demo.study import portraits
 from phyloglot.demo.voices import RATE, Utterance, speak
+from phyloglot.formats.corrections import read_corpus
 
 H264 = "-r 10 -c:a copy -c:v libx264 -preset ultrafast"
 VARIANTS = {
@@ -61,7 +62,7 @@ def archive(tmp_path_factory, speech, ffmpeg):
     ffmpeg("-display_rotation 90 -i turned.mp4 -c copy in/Amis/rotated.mp4", folder)
     whole = (folder / "in/Amis/mpeg2.ts").read_bytes()
     (folder / "in/Amis/cut.ts").write_bytes(whole[: int(len(whole) * 0.45)])
-    return phyloglot.ingest(folder / "in", folder / "corpus")
+    return read_corpus(phyloglot.ingest(folder / "in", folder / "corpus").folder)
 
 
 @pytest.mark.parametrize("name", ["plain.mp4", "rotated.mp4", *VARIANTS])
@@ -117,7 +118,8 @@ def test_a_photo_and_a_waived_headline(archive, tmp_path):
     corpus = phyloglot.ingest(
         tmp_path / "list.csv", tmp_path / "corpus", photos=tmp_path / "Uni Kʉnʉ.png", headline=False
     )
-    assert [(w.start, w.speaker) for w in corpus.windows if w.anchor] == [(s, "Uni Kʉnʉ") for s in (0, 5, 10, 25, 30)]
+    counted = corpus.tables["windows"].query("anchor")
+    assert (list(counted.start), set(counted.speaker)) == ([0, 5, 10, 25, 30], {"Uni Kʉnʉ"})
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the stand-in decoder is a shell script")

@@ -14,7 +14,8 @@ from safetensors.numpy import load_file, save_file
 import phyloglot
 from phyloglot.cluster.session import Session
 from phyloglot.formats.annotations import Span, annotation_files, read_annotation
-from phyloglot.formats.corpus import write_corpus
+from phyloglot.formats.corpus import corpus_files
+from phyloglot.formats.corrections import read_corpus
 from phyloglot.storage import Location, Output
 
 PITCHES = {"Low": 0.1, "High": 1.0, "Strange": 2.2}
@@ -44,13 +45,12 @@ def made(tmp_path_factory, tiny_xlsr):
         language = ("Low", "High")[number % 2]
         save(folder / f"in/{language}/voice{number}/a.wav", sound((language, 60), ("Strange", 40), seed=number))
     with Session(Output(folder / "ray", "test")) as session:
-        with session.stage("Starting one Ray for all these tests"):
-            pass
-        corpus = phyloglot.ingest(folder / "in", folder / "corpus")
+        session.connect()  # one Ray for all these tests
+        corpus = read_corpus(phyloglot.ingest(folder / "in", folder / "corpus").folder)
         windows = [w if w.start < 40 else replace(w, anchor=False, language="", speaker="") for w in corpus.windows]
-        write_corpus(replace(corpus, windows=windows), Output(folder / "corpus", "ingest"))
+        Output(folder / "corpus", "ingest").write_all(corpus_files(replace(corpus, windows=windows)))
         recipe = {"epochs": 3, "batch_size": 5, "learning_rate": 1e-3}
-        scores = phyloglot.speech_train(folder / "corpus", folder / "model", str(tiny_xlsr), recipe)
+        scores = phyloglot.speech_train(folder / "corpus", folder / "model", str(tiny_xlsr), recipe).metrics
         yield SimpleNamespace(folder=folder, corpus=folder / "corpus", model=folder / "model", **scores, recipe=recipe)
 
 
@@ -67,7 +67,7 @@ def test_other_is_cleaned_of_narration_and_is_no_part_of_the_accuracy(made, rows
 @pytest.mark.skipif(os.cpu_count() < 2, reason="needs two cores")
 def test_two_workers_give_the_update_of_one(made, tiny_xlsr, tmp_path):
     shutil.copytree(made.model, tmp_path / "two")
-    scores = phyloglot.speech_train(made.corpus, tmp_path / "two", str(tiny_xlsr), made.recipe | {"workers": 2})
+    scores = phyloglot.speech_train(made.corpus, tmp_path / "two", str(tiny_xlsr), made.recipe | {"workers": 2}).metrics
     one, two = (load_file(folder / "encoder/model.safetensors") for folder in (made.model, tmp_path / "two"))
     for name in (name for name in one if "k_proj.bias" not in name):  # which has no effect, and so no true gradient
         np.testing.assert_allclose(one[name], two[name], atol=2e-4)
@@ -77,7 +77,8 @@ def test_two_workers_give_the_update_of_one(made, tiny_xlsr, tmp_path):
 def test_a_moved_model_embeds_only_what_it_was_not_trained_on(made, tmp_path, rows):
     shutil.copytree(made.model, tmp_path / "moved", ignore=shutil.ignore_patterns(".phyloglot"))
     embedded = phyloglot.speech_embed(tmp_path / "moved", made.corpus, tmp_path / "vectors")
-    assert embedded.vectors.shape == (16, 32) and embedded.correct.all()
+    assert load_file(tmp_path / "vectors/windows.safetensors")["vectors"].shape == (16, 32)
+    assert embedded.tables["windows"].correct.all()
     assert [(r["language"], r["speakers"]) for r in rows(tmp_path / "vectors/languages.csv")] == [
         ("High", "1"),
         ("Low", "1"),
@@ -91,7 +92,7 @@ def test_a_moved_model_embeds_only_what_it_was_not_trained_on(made, tmp_path, ro
     save_file({name: head[name] for name in ("weight", "bias")}, tmp_path / "moved/head.safetensors")
     lines = (tmp_path / "moved/predictions.csv").read_text().splitlines()
     (tmp_path / "moved/predictions.csv").write_text("\n".join(line.rsplit(",", 2)[0] for line in lines))
-    assert phyloglot.speech_embed(tmp_path / "moved", made.corpus, tmp_path / "vectors").correct.all()
+    assert phyloglot.speech_embed(tmp_path / "moved", made.corpus, tmp_path / "vectors").tables["windows"].correct.all()
     with pytest.raises(phyloglot.InputError, match="Train it again"):
         phyloglot.speech_tag(tmp_path / "moved", made.folder / "in", tmp_path / "tags")
 
@@ -111,20 +112,20 @@ def test_tags_are_scored_only_once_a_person_has_corrected_them(made, tmp_path, r
         phyloglot.speech_evaluate(made.model, tmp_path / "tags", tmp_path / "scores")
     grid = tmp_path / "tags/一/news.TextGrid"
     grid.write_text(grid.read_text().replace('"High"', '"LOW"', 1))
-    scores = phyloglot.speech_evaluate(made.model, tmp_path / "tags", tmp_path / "scores")
+    scores = phyloglot.speech_evaluate(made.model, tmp_path / "tags", tmp_path / "scores").metrics
     assert (scores["n"], scores["accuracy"], scores["untaught_rejected"]) == (12, 10 / 12, 1)
     grid.write_text(grid.read_text().replace('"LOW"', '"High"').replace('"other"', '"Mandarin"', 1))
     shutil.copytree(tmp_path / "tags/一", tmp_path / "tags/copy")
     with pytest.raises(phyloglot.InputError, match="would both be scored against"):
         phyloglot.speech_evaluate(made.model, tmp_path / "tags", tmp_path / "scores")
-    scores = phyloglot.speech_evaluate(made.model, grid, tmp_path / "scores")
+    scores = phyloglot.speech_evaluate(made.model, grid, tmp_path / "scores").metrics
     assert scores["n"] == 10 and "news up to 65 s" in scores["notes"][0]
 
 
 def test_a_sample_is_blind_and_nothing_trained_on_is_scored(made, tmp_path, rows):
-    drawn, _ = phyloglot.speech_sample(made.model, made.folder / "in", tmp_path / "sample", 500)
+    drawn = phyloglot.speech_sample(made.model, made.folder / "in", tmp_path / "sample", 500)
     heard = json.loads((made.model / "model.json").read_text())["heard"]
-    assert drawn == 120 - sum(map(len, heard.values()))
+    assert f"Marked {120 - sum(map(len, heard.values()))} windows" in drawn.summary
     assert not read_annotation(Location.of(tmp_path / "sample/Low/voice0/a.eaf")).spans
 
     for number in (0, 2, 4):
@@ -133,5 +134,5 @@ def test_a_sample_is_blind_and_nothing_trained_on_is_scored(made, tmp_path, rows
         files = annotation_files(str(number), {"x": [Span(0, 41, "Low")]}, 100, media, Location.of(tmp_path))
         (tmp_path / f"{number}.eaf").write_text(files[f"{number}.eaf"])
     shutil.rmtree(tmp_path / "sample")
-    scores = phyloglot.speech_evaluate(made.model, tmp_path, tmp_path / "scores")
+    scores = phyloglot.speech_evaluate(made.model, tmp_path, tmp_path / "scores").metrics
     assert scores["n"] == 8 and "16 windows were trained on, and are left out." in scores["notes"]

@@ -38,7 +38,7 @@ def test_exports_open_under_awkward_names(saved, tmp_path, rows):
     matrix = commonnexus.Nexus.from_file(out / "splitstree.nex").DISTANCES.get_matrix()
     assert float(matrix[plain["阿美語"]][plain["Hla'alua"]]) == pytest.approx(1 / 6)
     assert np.loadtxt(out / "distances.phy", skiprows=1, usecols=range(1, 7)) == pytest.approx(
-        found.distances.matrix, abs=1e-8
+        found.tables["distances"].to_numpy(), abs=1e-8
     )
     iqtree = commonnexus.Nexus.from_file(out / "iqtree.nex").characters.get_matrix()
     assert "".join(iqtree[plain["阿美語"]].values()) == "001110"
@@ -63,14 +63,14 @@ def test_any_two_kinds_are_compared(family, rows, command):
     assert all(float(row["baseline_mean"]) < float(row["mean"]) for row in rows(family / "a/groups.csv") if row["mean"])
 
     phyloglot.tree(family / "wordlist.csv", family / "words", 10, multiscale=False)
-    scores = phyloglot.compare(family / "words", family / "true_tree.nwk", family / "b").scores
+    scores = phyloglot.compare(family / "words", family / "true_tree.nwk", family / "b").metrics
     assert (scores["robinson_foulds"], scores["quartet_distance"], scores["quartets_resolved"]) == (0, 0, 1)
 
 
 def test_too_few_languages_get_no_p_value(saved, tmp_path):
     table = saved("language,a,b,c\nA,1,0,0\nB,1,1,0\nC,0,0,1\nD,0,1,1\n")
     result = phyloglot.compare(table, table, tmp_path / "out")
-    assert result.scores["p"] is None and "No test: it needs 5 languages" in str(result)
+    assert result.metrics["p"] is None and "No test: it needs 5 languages" in result.summary
 
 
 def test_a_trees_other_languages_do_not_change_a_comparison(saved, tmp_path):
@@ -82,7 +82,7 @@ def test_a_trees_other_languages_do_not_change_a_comparison(saved, tmp_path):
     )
     trees = "((A,B),(C,D),(E,F));", "((((A,X),Y),B),(C,D),((E,Z),F));"
     small, large = (
-        phyloglot.compare(table, saved(text, "t.nwk"), tmp_path / "o", bootstrap=1).scores for text in trees
+        phyloglot.compare(table, saved(text, "t.nwk"), tmp_path / "o", bootstrap=1).metrics for text in trees
     )
     assert small == large and small["basis_a"] == "given distances" and small["robinson_foulds"] == 2
 

@@ -82,9 +82,10 @@ class Course:
             self._design, self._network(), self.examples(places or self._coded), epochs or self._epochs, self._seed
         )
 
-    def losses(self) -> Iterator[float]:
+    def losses(self, worker: Worker) -> Iterator[float]:
         """On the validation concepts, after each epoch."""
-        return self.trainer(self._parts["training"]).losses(self.examples(self._parts["validation"]))
+        validation = self.examples(self._parts["validation"])
+        return self.trainer(self._parts["training"]).losses(worker, worker.restore() or {}, "trial", validation)
 
     def _held_out(self, network: Network) -> tuple[Scored, Scored]:
         """The validation and test concepts, scored as a user's list is. No training may follow: inputs change."""
@@ -102,10 +103,10 @@ class Course:
             fit_svm(final, self.examples(self._coded))
         else:
             state, trainer = worker.restore() or {}, self.trainer(self._parts["training"])
-            epochs = trainer.fit(worker, state, "held-out run", self._epochs, self.examples(self._parts["validation"]))
+            epochs = trainer.fit(worker, state, "held-out run", self.examples(self._parts["validation"]))
             epochs = min(max(epochs, FEWEST_EPOCHS), self._epochs)
             trial, trainer = trainer.network, self.trainer(epochs=epochs)
-            trainer.fit(worker, state, "all concepts", epochs, None)
+            trainer.fit(worker, state, "all concepts", None)
             final = trainer.network
         validation, tested = self._held_out(trial)
         detector = Detector(self._design, self._languages, final.run, self._prior).calibrated(validation)

@@ -119,29 +119,27 @@ class Trainer:
             pairs += int(counts.sum())
         return total / max(pairs, 1)
 
-    def losses(self, validation: Examples) -> Iterator[float]:
-        for epoch in range(self._epochs):
-            self.run_epoch(epoch)
-            yield self.loss(validation)
-
-    def fit(self, worker: Worker, state: dict[str, Any], name: str, epochs: int, validation: Examples | None) -> int:
-        """Leaves the network as after the epoch with the least validation loss, and returns that epoch's number.
-
-        Its progress is kept in `state` under `name`, so that one checkpoint can hold several trainings.
-        """
+    def losses(self, worker: Worker, state: dict[str, Any], name: str, validation: Examples | None) -> Iterator[float]:
+        """Each epoch's. Progress is kept in `state` under `name`, so that one checkpoint can hold several trainings."""
         own, network = state.setdefault(name, {"losses": []}), shared(self.network, worker)
         if losses := own["losses"]:
             self.network.load_state_dict(own["weights"])
             self._optimiser.load_state_dict(own["optimiser"])
-        for epoch in range(len(losses), epochs):
-            worker.show(f"{name}, epoch {epoch + 1} of {epochs}")
+        yield from list(losses)
+        for epoch in range(len(losses), self._epochs):
+            worker.show(f"{name}, epoch {epoch + 1} of {self._epochs}")
             self.run_epoch(epoch, network, worker.rank, worker.size)
-            own["losses"].append(self.loss(validation) if validation else -epoch)
+            losses.append(self.loss(validation) if validation else -epoch)
             own["weights"] = {key: tensor.clone() for key, tensor in self.network.state_dict().items()}
             own["best"] = own["weights"] if np.argmin(losses) == epoch else own["best"]
             own["optimiser"] = self._optimiser.state_dict()
             worker.save(state)
-        self.network.load_state_dict(own["best"])
+            yield losses[-1]
+
+    def fit(self, worker: Worker, state: dict[str, Any], name: str, validation: Examples | None) -> int:
+        """Leaves the network as after the epoch with the least validation loss, and returns that epoch's number."""
+        losses = list(self.losses(worker, state, name, validation))
+        self.network.load_state_dict(state[name]["best"])
         return int(np.argmin(losses)) + 1
 
 

@@ -2,7 +2,6 @@
 
 import json
 import warnings
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +11,7 @@ from torch import Tensor, nn
 
 from phyloglot.errors import InputError
 from phyloglot.formats.corpus import SAMPLE_RATE
-from phyloglot.models.speech.weights import Pretrained, hub_folder
-from phyloglot.storage import Location
+from phyloglot.models.speech.weights import Pretrained, on_this_machine
 
 WIDEST_FOR_INTEGERS = 768  # larger Whisper models have not been checked in 8 bits
 
@@ -143,15 +141,14 @@ class Whisper(Encoder):
 
 def load_encoder(source: Pretrained, depth: int | None = None) -> Encoder:
     """With only its lowest `depth` layers, if that is given."""
-    files = Location(source.name).local() if source.is_folder else nullcontext(hub_folder(source.name, source.revision))
-    with files as folder:
-        config = json.loads((folder / "config.json").read_text())
-        if (kind := config.get("model_type")) not in ("wav2vec2", "whisper"):
-            raise InputError(f"{source.name} is a {kind} model. The encoder must be a wav2vec2 or Whisper model.")
-        setting = "encoder_layers" if kind == "whisper" else "num_hidden_layers"
-        if depth and depth > config[setting]:
-            raise InputError(f"{source.name} has {config[setting]} layers, so its depth cannot be {depth}.")
-        return (Whisper if kind == "whisper" else Wav2Vec2)(folder, **{setting: depth} if depth else {}).eval()
+    folder = on_this_machine(source)
+    config = json.loads((folder / "config.json").read_text())
+    if (kind := config.get("model_type")) not in ("wav2vec2", "whisper"):
+        raise InputError(f"{source.name} is a {kind} model. The encoder must be a wav2vec2 or Whisper model.")
+    setting = "encoder_layers" if kind == "whisper" else "num_hidden_layers"
+    if depth and depth > config[setting]:
+        raise InputError(f"{source.name} has {config[setting]} layers, so its depth cannot be {depth}.")
+    return (Whisper if kind == "whisper" else Wav2Vec2)(folder, **{setting: depth} if depth else {}).eval()
 
 
 def _load(kind: Any, folder: Path, **options: Any) -> Any:

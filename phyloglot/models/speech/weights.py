@@ -1,10 +1,14 @@
 """Finds an encoder's files, without loading them."""
 
+import os
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
+from filelock import FileLock
+
 from phyloglot.errors import InputError
-from phyloglot.storage import Location, key_of
+from phyloglot.storage import Location, Work, key_of
 
 WEIGHTS = ("model*.safetensors*", "pytorch_model*.bin*")  # the first that a model has is used
 
@@ -24,7 +28,31 @@ def pin(name: str) -> Pretrained:
     if not Pretrained(name, "").is_folder:
         return Pretrained(name, hub_folder(name).name)
     folder = Location(name)
-    return Pretrained(name, key_of([(folder / file).digest() for file in files_of(folder)]))
+    return Pretrained(name, key_of([_digest(*(folder / file).stamp()) for file in files_of(folder)]))
+
+
+@cache
+def _digest(path: str, *_stamp: int) -> str:
+    return Location(path).digest()
+
+
+def copied(encoder: Pretrained, copy: Work) -> Pretrained:
+    """The same encoder, with its files in `copy`."""
+    if not copy.done:
+        source = Location(encoder.name if encoder.is_folder else str(hub_folder(encoder.name, encoder.revision)))
+        copy.write_all({file: source / file for file in files_of(source)})
+    return Pretrained(str(copy.folder), encoder.revision)
+
+
+def on_this_machine(encoder: Pretrained) -> Path:
+    """Its folder. One in a bucket is fetched once for all the machine's workers."""
+    if not encoder.is_folder:
+        return hub_folder(encoder.name, encoder.revision)
+    if Location(encoder.name).is_local:
+        return Path(encoder.name)
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "phyloglot", "encoders", encoder.revision)
+    with FileLock(f"{folder}.lock"):
+        return Path(copied(encoder, Work(Location.of(folder))).name)
 
 
 def files_of(folder: Location) -> list[str]:

@@ -1,7 +1,8 @@
 """A word list to cognate sets, and to the files that present them. It runs in process, without Ray or torch."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -22,68 +23,62 @@ from phyloglot.storage import Location
 LEAST_DOUBT = 0.25
 
 
-@dataclass(frozen=True)
 class Detection:
-    found: WordList  # with every word in a set
-    files: dict[str, str]
-    overlap: float  # the share of its words that the model was trained on
+    def __init__(self, given: WordList, model: Location, keep_expert: bool) -> None:
+        self._given, self._keep_expert, self._detector = given, keep_expert, read_detector(model)
+        self._concepts = list(given.by_concept().values())
+        self._comparison = Comparison(self._concepts)
+        self._scored = self._detector.score(self._comparison, judged=keep_expert)
+        self._sets = [cluster(*own, self._detector.threshold, keep_expert) for own in self._scored]
+        sets = dict(zip((word.id for concept in self._concepts for word in concept), chain(*self._sets), strict=True))
+        self.found = replace(given, words=[replace(word, sets=sets[word.id]) for word in given.words])
 
+    @property
+    def overlap(self) -> float:
+        """The share of the words that the model was trained on."""
+        return self._detector.overlap(self._concepts)
 
-def detect(given: WordList, model: Location, keep_expert: bool, loans: bool = True) -> Detection:
-    """Without `loans`, the matrix and the distances leave them out."""
-    detector, concepts = read_detector(model), list(given.by_concept().values())
-    comparison = Comparison(concepts)
-    sets: dict[str, tuple[str, ...]] = {}
-    confidence: dict[str, float] = {}
-    doubts = []
-    for concept, probability in detector.score(comparison, judged=keep_expert):
-        own = cluster(concept, probability, detector.threshold, keep_expert)
-        inside, rival, _ = standing(probability, own)
-        ids = [word.id for word in concept]
-        sets |= zip(ids, own, strict=True)
-        confidence |= zip(
-            ids, np.where(np.isnan(inside), 1 - rival, inside).astype(float).round(3).tolist(), strict=True
-        )
-        doubts += _doubts(concept, probability)
-    found = replace(given, words=[replace(word, sets=sets[word.id]) for word in given.words])
-    grouped = defaultdict(list)
-    for word in (word for concept in found.by_concept().values() for word in concept):
-        for name in word.sets:
-            grouped[word.concept, name].append(word)
-    scores = comparison.scores if detector.design.arch == "joint" else detector.prior
-    aligned = reflexes.aligned(list(grouped.values()), scores)
-    rows = {(word.id, name): row for (_, name), own in zip(grouped, aligned, strict=True) for word, row in own}
-    members = [
-        Membership(
-            word,
-            name,
-            "expert" if keep_expert and before.sets and not before.guessed else "model",
-            confidence[word.id],
-            rows[word.id, name],
-        )
-        for word, before in zip(found.words, given.words, strict=True)
-        for name in word.sets
-    ]
-    results, lexicon = CognateSets(members, given.codes), Lexicon(found if loans else found.without_loans())
-    distances = lexicon.distances if loans else Lexicon(found).distances
-    regular = reflexes.correspondences(aligned, found.languages, distances)
-    files = {
-        "cognates.csv": results.csv(),
-        "wordlist.tsv": results.edictor(),
-        "matrix.nex": nexus.matrix(lexicon.languages, lexicon.characters),
-        "coverage.csv": rows_csv(given.coverage),
-        "names.csv": nexus.names_csv(lexicon.languages),
-        "distances.csv": Distances(lexicon.languages, lexicon.distances).csv(),
-        "correspondences.csv": to_csv(
-            ["Language_A", "Language_B", "Sound_A", "Sound_B", "Sets", "Share", "Examples"], regular
-        ),
-        "doubts.csv": to_csv(
-            ["Form_ID", "Language", "Concept", "Form", "Cognateset_ID", "Doubt", "Suggestion", "Compare"],
-            sorted(doubts, key=lambda row: -row[5]),
-        ),
-    }
-    files |= {f"cldf/{name}": content for name, content in results.cldf().items()}
-    return Detection(found, files, detector.overlap(concepts))
+    def _confidence(self) -> dict[str, float]:
+        confidence: dict[str, float] = {}
+        for (concept, probability), sets in zip(self._scored, self._sets, strict=True):
+            inside, rival, _ = standing(probability, sets)
+            own = np.where(np.isnan(inside), 1 - rival, inside).astype(float).round(3)
+            confidence |= zip((word.id for word in concept), own.tolist(), strict=True)
+        return confidence
+
+    def files(self, loans: bool) -> dict[str, str]:
+        """Without `loans`, the matrix and the distances leave them out."""
+        found, grouped, confidence = self.found, defaultdict(list), self._confidence()
+        for word in (word for concept in found.by_concept().values() for word in concept):
+            for name in word.sets:
+                grouped[word.concept, name].append(word)
+        scores = self._comparison.scores if self._detector.design.arch == "joint" else self._detector.prior
+        aligned = reflexes.aligned(list(grouped.values()), scores)
+        rows = {(word.id, name): row for (_, name), own in zip(grouped, aligned, strict=True) for word, row in own}
+        members = [
+            Membership(word, name, "expert" if judged else "model", confidence[word.id], rows[word.id, name])
+            for word, before in zip(found.words, self._given.words, strict=True)
+            for judged in [self._keep_expert and before.sets and not before.guessed]
+            for name in word.sets
+        ]
+        results, lexicon = CognateSets(members, found.codes), Lexicon(found if loans else found.without_loans())
+        regular = reflexes.correspondences(aligned, found.languages, (lexicon if loans else Lexicon(found)).distances)
+        doubts = [doubt for own in self._scored for doubt in _doubts(*own)]
+        return {
+            "cognates.csv": results.csv(),
+            "wordlist.tsv": results.edictor(),
+            "matrix.nex": nexus.matrix(lexicon.languages, lexicon.characters),
+            "coverage.csv": rows_csv(self._given.coverage),
+            "names.csv": nexus.names_csv(lexicon.languages),
+            "distances.csv": Distances(lexicon.languages, lexicon.distances).csv(),
+            "correspondences.csv": to_csv(
+                ["Language_A", "Language_B", "Sound_A", "Sound_B", "Sets", "Share", "Examples"], regular
+            ),
+            "doubts.csv": to_csv(
+                ["Form_ID", "Language", "Concept", "Form", "Cognateset_ID", "Doubt", "Suggestion", "Compare"],
+                sorted(doubts, key=lambda row: -row[5]),
+            ),
+        } | {f"cldf/{name}": content for name, content in results.cldf().items()}
 
 
 def _doubts(concept: Concept, probability: np.ndarray) -> list[tuple[Any, ...]]:

@@ -46,12 +46,14 @@ class _Training:
 
         return Course(self._lists, design, self._settings.epochs, self._seed, self._settings.pretrained)
 
-    def trial(self, config: dict[str, Any]) -> Iterator[float]:
+    def trial(self, config: dict[str, Any], worker: "Worker") -> Iterator[float]:
         """The least validation loss so far, after each epoch."""
-        return accumulate(self._course(Design(**config)).losses(), min)
+        return accumulate(self._course(Design(**config)).losses(worker), min)
 
-    def fit(self, design: Design, folder: Location, worker: "Worker") -> None:
-        self._course(design).fit_into(folder, worker)
+    def fit(self, design: Design, work: Work, worker: "Worker") -> None:
+        self._course(design).fit_into(work.folder, worker)
+        if worker.rank == 0:
+            work.finish()
 
 
 def train_detector(session: Session, lists: list[list[Concept]], settings: CognateSettings, seed: int) -> Location:
@@ -90,8 +92,7 @@ def train_detector(session: Session, lists: list[list[Concept]], settings: Cogna
         (work / "trials.svg").write(svg(draw_trials(losses)))
         best = tried[int(np.argmin(list(map(min, losses))))]
     workers = 1 if settings.arch == "svm" else settings.workers
-    train(session, "Training the cognate network", work, partial(training.fit, best, work.folder), workers=workers)
-    work.finish()
+    train(session, "Training the cognate network", work, partial(training.fit, best, work), "one core", workers)
     return work.folder
 
 

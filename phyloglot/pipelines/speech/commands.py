@@ -1,27 +1,32 @@
 """The speech stages as single commands."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from phyloglot.cluster.session import Session
 from phyloglot.errors import InputError
 from phyloglot.formats.corpus import Recording
 from phyloglot.formats.corrections import read_corpus
+from phyloglot.formats.results import Results
 from phyloglot.formats.sources import list_media
-from phyloglot.formats.study import SpeechSettings, validated
+from phyloglot.formats.study import ClusterSettings, SpeechSettings
+from phyloglot.formats.study_file import validated
 from phyloglot.models.speech.folder import read_speech_model
-from phyloglot.models.speech.spans import Tag
 from phyloglot.pipelines.speech.evaluation import draw_sample, evaluate
 from phyloglot.pipelines.speech.tagging import Media, Tagged, tag, tag_files
 from phyloglot.pipelines.speech.training import train_classifier
-from phyloglot.pipelines.speech.vectors import SpeechVectors, embed
-from phyloglot.storage import Location, Output, StrPath, locations
+from phyloglot.pipelines.speech.vectors import embed
+from phyloglot.storage import Location, StrPath, locations, recorded
 
 
-@dataclass(frozen=True)
-class Tags:
-    windows: dict[str, list[Tag]]  # by recording
-    skipped: list[Recording]  # those that could not be read
+@contextmanager
+def _session(
+    output: StrPath, command: str, settings: dict[str, Any], inputs: list[StrPath], address: str | None, **stated: Any
+) -> Iterator[Session]:
+    resources = validated(ClusterSettings, stated)
+    with recorded(output, f"speech-{command}", settings, inputs) as out, Session(out, address, resources) as session:
+        yield session
 
 
 def speech_train(
@@ -31,37 +36,64 @@ def speech_train(
     fine_tune: bool | dict[str, Any] | None = None,
     seed: int = 0,
     address: str | None = None,
+    *,
+    cpus: int | None = None,
+    gpus: int | None = None,
     **settings: Any,
-) -> dict[str, Any]:
-    """Trains a language classifier, and returns its scores. `settings` are those of a study's `speech`."""
+) -> Results:
+    """Trains a language classifier. `settings` are those of a study's `speech`."""
     chosen = validated(SpeechSettings, {"encoder": encoder, "fine_tune": fine_tune} | settings)
-    with Session(Output(output, "speech-train"), address) as session:
-        return session.output.publish_model(train_classifier(session, read_corpus(Location.of(corpus)), chosen, seed))
+    given, record = read_corpus(Location.of(corpus)), {"settings": chosen.model_dump(), "seed": seed}
+    with _session(output, "train", record, [corpus], address, cpus=cpus, gpus=gpus) as session:
+        session.output.copy(model := train_classifier(session, given, chosen, seed))
+    scores = (model / "metrics.json").read_json()
+    units = " and ".join(sorted(set(scores["split_by"].values())))
+    lines = [f"Accuracy {scores['accuracy']:.1%} on {scores['n']} held-out windows, split by {units}"]
+    lines += _shares(scores, frozen_accuracy="Without fine-tuning", random_split_accuracy="With a random split")
+    return Results.of(session.output, "\n".join(lines))
+
+
+def _shares(scores: dict[str, Any], **labels: str) -> list[str]:
+    return [f"{label}: {scores[name]:.1%}" for name, label in labels.items() if scores.get(name) is not None]
 
 
 def speech_embed(
-    model: StrPath, corpus: StrPath, output: StrPath, address: str | None = None, **settings: Any
-) -> SpeechVectors:
+    model: StrPath,
+    corpus: StrPath,
+    output: StrPath,
+    address: str | None = None,
+    *,
+    cpus: int | None = None,
+    gpus: int | None = None,
+    **settings: Any,
+) -> Results:
     """Writes a vector for each language, and for each window of speech that did not shape the model's encoder."""
-    chosen = validated(SpeechSettings, settings)
-    with Session(Output(output, "speech-embed"), address) as session:
-        embedded = embed(session, read_corpus(Location.of(corpus)), Location.of(model), chosen)
+    chosen, given = validated(SpeechSettings, settings), read_corpus(Location.of(corpus))
+    with _session(output, "embed", {"settings": settings}, [model, corpus], address, cpus=cpus, gpus=gpus) as session:
+        embedded = embed(session, given, Location.of(model), chosen)
         session.output.write_all(embedded.files())
-    return embedded
+    return Results.of(session.output, f"Wrote {len(embedded.clips)} vectors")
 
 
 def speech_tag(
-    model: StrPath, media: StrPath | list[StrPath], output: StrPath, programme: str = "", address: str | None = None
-) -> Tags:
+    model: StrPath,
+    media: StrPath | list[StrPath],
+    output: StrPath,
+    programme: str = "",
+    address: str | None = None,
+    *,
+    cpus: int | None = None,
+    gpus: int | None = None,
+) -> Results:
     """Says which language is heard in each window of any audio or video files, or folders of them."""
     recordings = [Media(name, file) for name, file in list_media(locations(media)).items()]
-    with Session(Output(output, "speech-tag"), address) as session:
-        results = tag(session, Location.of(model), recordings, programme)
-        session.output.write_all(tag_files(results, session.output.folder))
-        session.output.remove_stale()
+    record = {"media": locations(media), "programme": programme}
+    with _session(output, "tag", record, [model], address, cpus=cpus, gpus=gpus) as session:
+        results, out = tag(session, Location.of(model), recordings, programme), session.output
+        out.write_all(tag_files(results, out.folder))
         if (calibration := read_speech_model(Location.of(model)).calibration) and not calibration.on_new_voices:
-            session.say("This model was never tested on a new voice, so its confidence and `known` are rough.")
-    return Tags({one.media.name: one.tags for one in results if not one.error}, _skipped(results))
+            out.note("This model was never tested on a new voice, so its confidence and `known` are rough.")
+    return Results.of(out, skipped=_skipped(results))
 
 
 def speech_evaluate(
@@ -72,11 +104,21 @@ def speech_evaluate(
     media: StrPath | None = None,
     programme: str = "",
     address: str | None = None,
-) -> dict[str, Any]:
+) -> Results:
     """Scores a model against a corpus, or against ELAN or Praat files that a person has corrected."""
-    with Session(Output(output, "speech-evaluate"), address) as session:
-        found = Location.of(media) if media else None
-        return evaluate(session, Location.of(model), Location.of(labels), tier, found, programme)
+    found = Location.of(media) if media else None
+    record = {"tier": tier, "media": found, "programme": programme}
+    with _session(output, "evaluate", record, [model, labels], address) as session:
+        scores = evaluate(session, Location.of(model), Location.of(labels), tier, found, programme)
+        session.output.note(*scores["notes"])
+    lines = _shares(
+        scores,
+        accuracy=f"Accuracy on {scores['n']} windows in the model's languages",
+        known_recall="Right and marked known",
+        known_precision="Right among all that are marked known",
+        untaught_rejected="Rejected among windows in none of its languages",
+    )
+    return Results.of(session.output, "\n".join(lines))
 
 
 def speech_sample(
@@ -87,15 +129,16 @@ def speech_sample(
     seed: int = 0,
     programme: str = "",
     address: str | None = None,
-) -> tuple[int, list[Recording]]:
-    """Marks random windows for a person to annotate. Returns how many, and the recordings that could not be read."""
+) -> Results:
+    """Marks random windows in ELAN and Praat files, for a person to annotate."""
     if size < 1:
         raise InputError("A sample needs at least one window.")
     files = list_media(locations(media))
-    with Session(Output(output, "speech-sample"), address) as session:
+    record = {"media": locations(media), "size": size, "seed": seed, "programme": programme}
+    with _session(output, "sample", record, [model], address) as session:
         drawn, results = draw_sample(session, Location.of(model), files, size, seed, programme)
-        session.output.remove_stale()
-    return drawn, _skipped(results)
+    summary = f"Marked {drawn} windows in {output}. Replace each ? with a language, then evaluate that folder."
+    return Results.of(session.output, summary, _skipped(results))
 
 
 def _skipped(results: list[Tagged]) -> list[Recording]:

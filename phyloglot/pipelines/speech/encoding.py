@@ -6,14 +6,24 @@ from typing import Any
 import numpy as np
 from safetensors import numpy as safetensors
 
-from phyloglot.cluster.data import map_items
+from phyloglot.cluster.data import ABANDONED, Pending, map_items
 from phyloglot.cluster.session import Session
-from phyloglot.formats.corpus import OTHER, read_windows
+from phyloglot.errors import PhyloglotError
+from phyloglot.formats.corpus import OTHER, WINDOW_SAMPLES, read_windows
 from phyloglot.models.speech.splits import Clip
-from phyloglot.models.speech.weights import Pretrained
-from phyloglot.storage import Location, Work
+from phyloglot.models.speech.weights import Pretrained, copied
+from phyloglot.storage import Location, Work, each
 
 WINDOWS_AT_ONCE = 64
+
+
+def for_workers(session: Session, encoder: Pretrained) -> Pretrained:
+    """On a cluster, the driver's download is put in the output folder, so that nodes need no internet."""
+    if encoder.is_folder:
+        session.must_see([Location(encoder.name) / "config.json"])
+    elif session.on_cluster:
+        return copied(encoder, Work(session.output.work / "encoders" / encoder.revision))
+    return encoder
 
 
 class Listener:
@@ -34,13 +44,14 @@ class Listener:
 
 
 class _Encoding(Listener):
-    def __call__(self, item: tuple[Location, list[int], Work]) -> None:
-        audio, starts, work = item
-        batches = (starts[first : first + WINDOWS_AT_ONCE] for first in range(0, len(starts), WINDOWS_AT_ONCE))
-        vectors = np.concatenate([self.vectors(read_windows(audio, batch)) for batch in batches])
-        for layer in range(vectors.shape[1]):
-            (work / f"{layer + 1}.safetensors").write(safetensors.save({"vectors": vectors[:, layer].copy()}))
-        work.finish(vectors.shape[1])
+    def __call__(self, items: list[tuple[Location, list[int], Work]]) -> list[str]:
+        for audio, starts, work in (item for item in items if not item[2].done):
+            batches = (starts[first : first + WINDOWS_AT_ONCE] for first in range(0, len(starts), WINDOWS_AT_ONCE))
+            with audio.local() as path:
+                vectors = np.concatenate([self.vectors(read_windows(Location(str(path)), batch)) for batch in batches])
+            layers = [safetensors.save({"vectors": layer.copy()}) for layer in vectors.swapaxes(0, 1)]
+            work.write_all({f"{number}.safetensors": own for number, own in enumerate(layers, 1)}, len(layers))
+        return [work.key for _, _, work in items]
 
 
 class Encoded:
@@ -52,17 +63,37 @@ class Encoded:
         numbers = defaultdict(list)
         for number, clip in enumerate(clips):
             numbers[clip.audio, clip.language == OTHER].append(number)
-        self._works, pending = [], []
-        for (audio, _), own in numbers.items():
-            starts = [clips[number].start for number in own]
-            self._works.append(Work.keyed(session.output.work, "encoded", 2, encoder.revision, depth, audio, starts))
-            if not self._works[-1].done:
-                pending.append((corpus / audio, starts, self._works[-1]))
-        map_items(session, "Encoding speech", _Encoding, (encoder, depth), pending)
+        items = [
+            (
+                corpus / audio,
+                starts,
+                Work.keyed(session.output.work, "encoded", 2, encoder.revision, depth, audio, starts),
+            )
+            for (audio, _), own in numbers.items()
+            for starts in [[clips[number].start for number in own]]
+        ]
+        self._works = [work for _, _, work in items]
+        done = each(lambda work: work.done, self._works, session.output.work)
+        pending: Pending[Any] = {
+            item[2].key: (item, 4 * len(item[1]) * WINDOW_SAMPLES)
+            for item, own in zip(items, done, strict=True)
+            if not own
+        }
+
+        def take(keys: list[str]) -> str:
+            for key in keys:
+                pending.pop(key, None)
+            return f"{len(items) - len(pending)} of {len(items)}"
+
+        if pending:
+            session.must_see(item[0] for item, _ in pending.values())
+            map_items(session, "Encoding speech", pending, _Encoding, (for_workers(session, encoder), depth), take)
+        if pending:
+            raise PhyloglotError("\n".join(f"{item[0]}: {ABANDONED}" for item, _ in pending.values()))
         self._order = np.argsort([number for own in numbers.values() for number in own])
         self.layers: int = self._works[0].result
 
     def read(self, layer: int) -> np.ndarray:
         """Clip x dimension, for a layer counted from 1."""
-        arrays = [safetensors.load((work / f"{layer}.safetensors").read())["vectors"] for work in self._works]
-        return np.concatenate(arrays)[self._order]
+        files = [work / f"{layer}.safetensors" for work in self._works]
+        return np.concatenate(each(lambda file: safetensors.load(file.read())["vectors"], files, files[0]))[self._order]

@@ -28,9 +28,9 @@ from phyloglot.formats.sources import list_media
 from phyloglot.formats.tables import to_csv
 from phyloglot.models.speech.folder import SpeechModel, read_predictions, read_speech_model
 from phyloglot.models.speech.splits import Clip, voice
-from phyloglot.pipelines.speech.tagging import Media, Tagged, annotations, tag
+from phyloglot.pipelines.speech.tagging import Media, Tagged, annotations, tag, tag_all
 from phyloglot.pipelines.speech.training import labelled_clips
-from phyloglot.storage import Location
+from phyloglot.storage import Location, to_json
 
 CONTEXT = 15  # seconds on each side of a scored window that are tagged too, for the smoothing
 
@@ -58,9 +58,7 @@ def evaluate(
     for clip in clips:
         if (clip.audio, clip.start) not in heard:
             starts[clip.recording] |= set(range(clip.start - CONTEXT, clip.start + CONTEXT + 1, WINDOW_SECONDS))
-    results = tag(session, folder, [Media(n, files[n], tuple(sorted(own))) for n, own in starts.items()], programme)
-    if failed := [f"{one.media.file}: {one.error}" for one in results if one.error]:
-        raise InputError("\n".join(failed))
+    results = tag_all(session, folder, [Media(n, files[n], tuple(sorted(own))) for n, own in starts.items()], programme)
     audio = {one.media.name: one.audio for one in results}
     tags = {(one.media.name, t.start): t for one in results for t in one.tags}
     held_out, answers = read_predictions(folder), []
@@ -84,8 +82,7 @@ def evaluate(
     rows = (
         (a.clip.recording, a.clip.start, a.clip.language, a.predicted, round(a.confidence, 4), a.known) for a in answers
     )
-    session.output.write("predictions.csv", to_csv(header, rows))
-    session.output.write_json("metrics.json", scores)
+    session.output.write_all({"predictions.csv": to_csv(header, rows), "metrics.json": to_json(scores)})
     return scores
 
 

@@ -1,6 +1,5 @@
 """Streams recordings through a classifier, on Ray Data."""
 
-import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -11,20 +10,21 @@ from typing import Any
 import numpy as np
 from safetensors import numpy as safetensors
 
-from phyloglot.cluster.data import batched, split_and_map
+from phyloglot.cluster.data import ABANDONED, split_and_map
+from phyloglot.cluster.resources import Share
 from phyloglot.cluster.session import Session
 from phyloglot.errors import InputError
 from phyloglot.formats.annotations import GUESSES, TIER, Tiers, annotation_files
 from phyloglot.formats.corpus import SAMPLE_RATE, WINDOW_SAMPLES, WINDOW_SECONDS, Corpus, Recording, audio_key
 from phyloglot.formats.languages import name_key
 from phyloglot.formats.media import decode
-from phyloglot.formats.streams import Streams, probe
+from phyloglot.formats.streams import Streams, probe, tried_twice
 from phyloglot.formats.tables import to_csv
 from phyloglot.models.sound import Cutter, has_sound
 from phyloglot.models.speech.folder import SpeechModel, read_speech_model
 from phyloglot.models.speech.spans import Tag, merged, smooth
 from phyloglot.models.speech.weights import Pretrained
-from phyloglot.pipelines.speech.encoding import WINDOWS_AT_ONCE, Listener
+from phyloglot.pipelines.speech.encoding import WINDOWS_AT_ONCE, Listener, for_workers
 from phyloglot.storage import Location, Work
 
 CPU_WINDOWS = 8  # in a part; few, so that all cores share one recording to its end
@@ -70,16 +70,16 @@ class _Part:
     facts: dict[str, Any] | None = None
 
 
-def _parts(programme: str, size: int, _: int, recordings: list[Media]) -> Iterator[_Part]:
+def _parts(programme: str, share: Share, _: int, recordings: list[Media]) -> Iterator[_Part]:
     for media in recordings:
         try:
-            with tempfile.TemporaryDirectory() as scratch:
-                yield from _cut(media, media.file.fetched(Path(scratch)), programme, size)
+            yield from tried_twice(partial(_cut, media, programme, WINDOWS_AT_ONCE if share.gpus else CPU_WINDOWS))
         except (InputError, PermissionError) as error:
             yield _Part(media.name, [], np.zeros(0), {"error": str(error)})
 
 
-def _cut(media: Media, path: Path, programme: str, size: int) -> Iterator[_Part]:
+def _cut(media: Media, programme: str, size: int, scratch: Path) -> Iterator[_Part]:
+    path = media.file.fetched(scratch)
     streams, cutter = probe(path, programme), Cutter()
     wanted = None if media.wanted is None else set(media.wanted)
     held: dict[int, np.ndarray] = {}
@@ -135,35 +135,51 @@ def tag(session: Session, folder: Location, recordings: list[Media], programme: 
         results.append(
             Tagged(media, smooth(starts, sound, model.calibration.judge(scored["cosines"]), model.labels), **facts)
         )
+        session.output.record.setdefault("recordings", {})[media.name] = facts["audio"].split("/")[1]
+    return results
+
+
+def tag_all(session: Session, folder: Location, recordings: list[Media], programme: str = "") -> list[Tagged]:
+    """For where a recording that cannot be read would bend a figure."""
+    results = tag(session, folder, recordings, programme)
+    if failed := [f"{one.media.file}: {one.error}" for one in results if one.error]:
+        raise InputError("\n".join(failed))
     return results
 
 
 def _score(
-    session: Session, model: SpeechModel, folder: Location, pending: list[Media], works: dict[str, Work], programme: str
+    session: Session, model: SpeechModel, folder: Location, media: list[Media], works: dict[str, Work], programme: str
 ) -> dict[str, str]:
     """Stores each recording's cosines once all its parts have arrived, in any order. Returns the errors."""
-    wanted = {media.name: media.wanted for media in pending}
+    pending = {one.name: (one, one.file.info().size) for one in media}
     facts: dict[str, dict[str, Any]] = {}
     arrived: dict[str, dict[int, np.ndarray]] = defaultdict(dict)
-    windows, encoder = 0, model.encoder(folder)
-    with session.stage("Tagging") as update:
-        cut = partial(_parts, programme, WINDOWS_AT_ONCE if session.resource("GPU") else CPU_WINDOWS)
-        tasks = batched({media: media.file.info().size for media in pending})
-        for part in split_and_map(session, tasks, cut, _Tagging, (model, encoder), network=True):
-            arrived[part.name] |= dict(zip(part.starts, part.windows, strict=True))
-            facts |= {part.name: part.facts} if part.facts else {}
+    windows = 0
+
+    def take(part: _Part) -> str:
+        nonlocal windows
+        if part.name in pending:
             windows += len(part.starts)
-            if "sound" in facts.get(part.name, {}):
-                every = range(0, len(facts[part.name]["sound"]) * WINDOW_SECONDS, WINDOW_SECONDS)
-                starts = sorted(every if (own := wanted[part.name]) is None else set(own) & set(every))
-                if len(starts) == len(arrived[part.name]):
-                    rows = arrived.pop(part.name)
-                    cosines = np.array([rows[start] for start in starts]).reshape(-1, len(model.labels))
-                    arrays = {"starts": np.array(starts, int), "cosines": cosines}
-                    (works[part.name] / "cosines.safetensors").write(safetensors.save(arrays))
-                    works[part.name].finish(facts[part.name])
-            update(f"{windows * WINDOW_SECONDS / 60:.0f} minutes, {len(facts)} of {len(pending)} recordings")
-    return {name: own["error"] for name, own in facts.items() if "error" in own}
+            rows, own = arrived[part.name], facts.setdefault(part.name, {})
+            rows |= zip(part.starts, part.windows, strict=True)
+            own |= part.facts or {}
+            if "error" in own or ("sound" in own and stored(pending[part.name][0], rows, own)):
+                del pending[part.name], arrived[part.name]
+        return f"{windows * WINDOW_SECONDS / 60:.0f} minutes, {len(media) - len(pending)} of {len(media)} recordings"
+
+    def stored(one: Media, rows: dict[int, np.ndarray], own: dict[str, Any]) -> bool:
+        every = range(0, len(own["sound"]) * WINDOW_SECONDS, WINDOW_SECONDS)
+        if len(starts := sorted(every if one.wanted is None else set(one.wanted) & set(every))) > len(rows):
+            return False
+        cosines = np.array([rows[start] for start in starts]).reshape(-1, len(model.labels))
+        arrays = {"starts": np.array(starts, int), "cosines": cosines}
+        works[one.name].write_all({"cosines.safetensors": safetensors.save(arrays)}, own)
+        return True
+
+    session.must_see(one.file for one in media)
+    arguments = model, for_workers(session, model.encoder(folder))
+    split_and_map(session, "Tagging", pending, partial(_parts, programme), _Tagging, arguments, take, network=True)
+    return {name: own["error"] for name, own in facts.items() if "error" in own} | dict.fromkeys(pending, ABANDONED)
 
 
 def tag_files(results: list[Tagged], folder: Location) -> dict[str, str]:
@@ -197,9 +213,7 @@ def annotations(results: list[Tagged], tiers: dict[str, Tiers], folder: Location
 def recover_narration(session: Session, corpus: Corpus, model: Location, prefix: str) -> dict[str, float]:
     """Tags the newscasts. Returns each language's minutes that anchor detection missed and nobody has ruled out."""
     newscasts = {r.recording: r for r in corpus.recordings if r.pictures}
-    results = tag(session, model, [Media(name, corpus.folder / r.audio) for name, r in newscasts.items()])
-    if failed := [f"{one.media.file}: {one.error}" for one in results if one.error]:
-        raise InputError("\n".join(failed))
+    results = tag_all(session, model, [Media(name, corpus.folder / r.audio) for name, r in newscasts.items()])
     missed = {(w.recording, w.start) for w in corpus.windows if not w.anchor and not w.corrected}
     found = [
         (name, t.start, t.start + WINDOW_SECONDS, newscasts[name].language, round(t.confidence, 4))
@@ -210,6 +224,6 @@ def recover_narration(session: Session, corpus: Corpus, model: Location, prefix:
     ]
     files = tag_files(results, session.output.folder / prefix)
     files["narration.csv"] = to_csv(["recording", "start", "end", "language", "confidence"], found)
-    session.output.write_all({f"{prefix}/{name}": content for name, content in files.items()})
+    session.output.write_all(files, prefix)
     windows = Counter(language for _, _, _, language, _ in found)
     return {r.language: windows[r.language] * WINDOW_SECONDS / 60 for r in newscasts.values()}

@@ -21,7 +21,7 @@ from phyloglot.models.speech.others import FEWEST_OTHERS, VOICE_LAYER, in_anchor
 from phyloglot.models.speech.probe import Folded, Probe, train_probe
 from phyloglot.models.speech.splits import FOLDS, Clip, assign_folds, hold_out
 from phyloglot.models.speech.weights import Pretrained, files_of, pin
-from phyloglot.pipelines.speech.encoding import Encoded
+from phyloglot.pipelines.speech.encoding import Encoded, for_workers
 from phyloglot.storage import Location, Work
 
 if TYPE_CHECKING:
@@ -55,9 +55,19 @@ def usable_clips(corpus: Corpus) -> list[Clip]:
     return clips
 
 
+def foresee(session: Session, settings: SpeechSettings) -> Pretrained:
+    """Finds the encoder, and tells the session what training will need. A fault should not wait for ingestion."""
+    encoder = read_speech_model(settings.model).encoder(settings.model) if settings.model else pin(settings.encoder)
+    session.output.record["encoder"] = vars(encoder)
+    session.trainers = (settings.fine_tune and settings.fine_tune.workers) or 0
+    if encoder.is_folder:
+        session.must_see([Location(encoder.name) / "config.json"])
+    return encoder
+
+
 def train_classifier(session: Session, corpus: Corpus, settings: SpeechSettings, seed: int) -> Location:
     """Returns the model's folder. Fine-tuning starts from the frozen model, and is measured against it."""
-    clips, encoder, tuning = usable_clips(corpus), pin(settings.encoder), settings.fine_tune
+    clips, encoder, tuning = usable_clips(corpus), foresee(session, settings), settings.fine_tune
     sampled = sample_others(corpus, clips, settings.other, seed)
     depth = tuning.depth if tuning else None
     inputs = [astuple(clip) for clip in clips + sampled], astuple(encoder), depth, settings.other, seed
@@ -68,10 +78,10 @@ def train_classifier(session: Session, corpus: Corpus, settings: SpeechSettings,
         job = _Training(clips, sampled, encoded, encoder, seed)
         if not frozen.done:
             loop = partial(job.probe, frozen, settings.other == "cleaned")
-            train(session, "Training the language classifier", frozen, loop)
+            train(session, "Training the language classifier", frozen, loop, "one machine")
         if tuning:
-            loop = partial(job.fine_tune, frozen, tuned, corpus.folder, tuning)
-            train(session, "Fine-tuning the encoder", tuned, loop, True, tuning.workers)
+            loop = partial(job.fine_tune, frozen, tuned, corpus.folder, for_workers(session, encoder), tuning)
+            train(session, "Fine-tuning the encoder", tuned, loop, "gpus", tuning.workers or 0)
     return (tuned if tuning else frozen).folder
 
 
@@ -134,7 +144,9 @@ class _Training:
                 (work / f"encoder/{file}").write(source / file)
         work.finish({"tested": tested, "learned": learned})
 
-    def fine_tune(self, frozen: Work, work: Work, corpus: Location, settings: FineTuning, worker: "Worker") -> None:
+    def fine_tune(
+        self, frozen: Work, work: Work, corpus: Location, weights: Pretrained, settings: FineTuning, worker: "Worker"
+    ) -> None:
         from phyloglot.models.speech.encoder import load_encoder
         from phyloglot.models.speech.finetuning import FineTuner
         from phyloglot.models.speech.network import Classifier
@@ -153,7 +165,7 @@ class _Training:
         def fitted(vectors: np.ndarray) -> Head:
             return Head.fit(Moments.of(vectors, labels[training], len(examples.names)))
 
-        encoder = load_encoder(self._encoder, settings.depth)
+        encoder = load_encoder(weights, settings.depth)
         classifier = Classifier(encoder, len(examples.names), settings.layers)
         if settings.head == "discriminant":
             at_top = self._vectors(frozen.result["tested"], self._encoded.layers)[training]

@@ -1,0 +1,57 @@
+# One study on Kubernetes, for KubeRay 1.5.1 or later: kubectl apply -f examples/rayjob.yaml
+# The volume claim phyloglot-data must allow ReadWriteMany. It holds the study, and a checkout in phyloglot/.
+apiVersion: ray.io/v1
+kind: RayJob
+metadata:
+  name: phyloglot
+spec:
+  entrypoint: python -m phyloglot run /data/study.yaml -o /data/results
+  runtimeEnvYAML: |
+    env_vars: {PYTHONPATH: /data/phyloglot}
+    pip: ["-r /data/phyloglot/requirements.lock"]
+    config: {setup_timeout_seconds: 1800}
+  backoffLimit: 2  # another try carries on from what is finished
+  shutdownAfterJobFinishes: true
+  rayClusterSpec:
+    rayVersion: "2.61.0"
+    authOptions: {mode: token}
+    enableInTreeAutoscaling: true
+    autoscalerOptions: {version: v2}  # the first does not say how far the cluster can grow
+    headGroupSpec:
+      rayStartParams: {num-cpus: "0", disable-usage-stats: "true"}
+      template:
+        spec:
+          restartPolicy: Never
+          containers:
+            - name: head
+              image: rayproject/ray:2.61.0-py311-cpu
+              resources: {limits: {cpu: "4", memory: 16Gi}}
+              volumeMounts: &mounts [{name: data, mountPath: /data}]
+          volumes: &volumes [{name: data, persistentVolumeClaim: {claimName: phyloglot-data}}]
+    workerGroupSpecs:
+      - groupName: cpu
+        minReplicas: 0
+        maxReplicas: 16
+        rayStartParams: {}
+        template:
+          spec:
+            restartPolicy: Never
+            containers:
+              - name: worker
+                image: rayproject/ray:2.61.0-py311-cpu
+                resources: {limits: {cpu: "8", memory: 24Gi}}
+                volumeMounts: *mounts
+            volumes: *volumes
+      - groupName: gpu
+        minReplicas: 0
+        maxReplicas: 4
+        rayStartParams: {}
+        template:
+          spec:
+            restartPolicy: Never
+            containers:
+              - name: worker
+                image: rayproject/ray:2.61.0-py311-gpu
+                resources: {limits: {cpu: "8", memory: 48Gi, nvidia.com/gpu: "1"}}
+                volumeMounts: *mounts
+            volumes: *volumes

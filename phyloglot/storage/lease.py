@@ -1,0 +1,80 @@
+"""Keeps a second run out of an output folder. Buckets and some disks have no locks, so each run leaves a sign."""
+
+import os
+import socket
+import sys
+import threading
+import time
+import uuid
+from contextlib import suppress
+from typing import Any
+
+import psutil
+
+from phyloglot.errors import InputError, PhyloglotError
+from phyloglot.storage.locations import DRAFT, Location
+
+RENEWAL, EXPIRY = 5.0, 45.0  # seconds
+
+
+class Lease:
+    """A run writes its sign before it looks for others, so of two that start together at least one sees the other."""
+
+    def __init__(self, signs: Location, guarded: Location) -> None:
+        self.sign, self._guarded = signs / f"{uuid.uuid4().hex}.json", guarded
+        self._owner = {"host": socket.gethostname(), "pid": os.getpid(), "since": psutil.Process().create_time()}
+        self._released = threading.Event()
+        self._renewer = threading.Thread(target=self._renew, daemon=True)
+
+    def take(self) -> None:
+        self.sign.write_json(self._owner)
+        self._renewer.start()
+        try:
+            for name in self.sign.parent.files():
+                if name != self.sign.name and not name.endswith(DRAFT):
+                    self._outlast(self.sign.parent / name)
+        except BaseException:
+            self.release()
+            raise
+
+    def check(self) -> None:
+        if not self.sign.is_file():
+            raise PhyloglotError(f"{self._guarded}: was removed, or taken over by another run while this one stalled.")
+
+    def release(self) -> None:
+        self._released.set()
+        self._renewer.join()
+        with suppress(OSError):
+            self.sign.delete()
+
+    def _renew(self) -> None:
+        while not self._released.wait(RENEWAL):
+            with suppress(OSError):
+                if self.sign.is_file():
+                    self.sign.write_json(self._owner)
+
+    def _outlast(self, other: Location) -> None:
+        """Removes the sign of a run that is gone. Both signs' times are the storage's, so clocks need not agree."""
+        with suppress(InputError):  # that run has just ended
+            owner, renewed = other.read_json(), other.info().mtime_ns
+            if not (here := owner["host"] == self._owner["host"]):
+                print(f"Making sure that the run on {owner['host']} has ended ...", file=sys.stderr)
+            while not here and renewed and renewed == other.info().mtime_ns:
+                if self.sign.info().mtime_ns - renewed > EXPIRY * 1e9:
+                    break
+                time.sleep(RENEWAL / 10)
+            if _is_running(owner) if here else other.info().mtime_ns not in (None, renewed):
+                raise PhyloglotError(
+                    f"{self._guarded}: another run is writing here (process {owner['pid']} on {owner['host']}). "
+                    "Wait for it, or choose another output folder."
+                )
+        with suppress(OSError):
+            other.delete()
+
+
+def _is_running(owner: dict[str, Any]) -> bool:
+    try:
+        process = psutil.Process(owner["pid"])
+        return abs(process.create_time() - owner["since"]) < 2 and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
