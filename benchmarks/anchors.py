@@ -13,6 +13,7 @@ import numpy as np
 from newscasts import Newscast
 
 import phyloglot
+from phyloglot.formats.corrections import read_corpus
 
 SEEDS = {"development": range(8), "test": range(1000, 1016)}
 SECONDS = 180
@@ -24,7 +25,7 @@ def main(part="test"):
     for name, newscast in newscasts.items():
         if not (folder / "in" / name).exists():
             newscast.render(folder / "in" / name, SECONDS)
-    corpus = phyloglot.ingest(folder / "in", folder / "corpus")
+    corpus = read_corpus(phyloglot.ingest(folder / "in", folder / "corpus").folder)
     totals = np.zeros(4, int)
     for name, newscast in newscasts.items():
         windows = [window for window in corpus.windows if window.recording == name]

@@ -8,6 +8,7 @@ All runs inside one outer namespace with no route out, and ends with it.
 
 import json
 import os
+import re
 import secrets
 import shlex
 import shutil
@@ -96,14 +97,10 @@ def compare(alone, spread):
     unequal = [name for name in names if (alone.folder / name).read() != (spread.folder / name).read()]
     print(f"{len(names) - len(unequal)} of {len(names)} files are the same, byte for byte. The others:")
     for name in unequal:
-        if name.endswith(".csv"):
-            one, other = (results.tables[name.removesuffix(".csv")] for results in (alone, spread))
-            numbers = one.select_dtypes("float").columns
-            assert one.drop(columns=numbers).equals(other.drop(columns=numbers)), name
-            print(f"{name}: numbers differ by at most {np.nanmax(np.abs(one[numbers] - other[numbers])):.1e}")
-        else:
-            print(name)
-    assert not [name for name in unequal if name.startswith("corpus/")]
+        one, other = (re.split(r"(-?\d+\.\d+(?:e-\d+)?)", (r.folder / name).read().decode()) for r in (alone, spread))
+        gap = np.abs(np.array(one[1::2], float) - np.array(other[1::2], float)).max()
+        print(f"{name}: its numbers differ by at most {gap:.0e}")
+        assert one[::2] == other[::2] and gap < 1e-5 and not name.startswith("corpus/")
 
 
 def scale():

@@ -18,6 +18,7 @@ from phyloglot.analysis.phylogeny import neighbour_joining
 from phyloglot.analysis.scores import calibration_error
 from phyloglot.analysis.speech import Speech
 from phyloglot.cluster.session import Session
+from phyloglot.formats.corrections import read_corpus
 from phyloglot.formats.trees import split_of
 from phyloglot.models.speech.examples import Examples
 from phyloglot.models.speech.probe import Folded, train_probe
@@ -114,9 +115,9 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--encoder", default="openai/whisper-small")
     encoder = parser.parse_args().encoder
-    corpus = phyloglot.ingest(ROOT.parent / "shared/data/speech/manifest.csv", OUT / "corpus")
+    corpus = read_corpus(phyloglot.ingest(ROOT.parent / "shared/data/speech/manifest.csv", OUT / "corpus").folder)
     model, started = OUT / Path(encoder).name, time.perf_counter()
-    scores = phyloglot.speech_train(OUT / "corpus", model, encoder)
+    scores = phyloglot.speech_train(OUT / "corpus", model, encoder).metrics
     layer = json.loads((model / "model.json").read_text())["layer"]
     print(f"Trained in {time.perf_counter() - started:.0f} s; layer {layer}")
     print(f"Unseen speakers {scores['accuracy']:.1%} {np.round(scores['accuracy_interval'], 3)}, of {scores['n']}")

@@ -89,8 +89,7 @@ def narration(music=None):
     wanted = [row["recording"] + row["start"] for row in every if seconds([row])["narration"] >= 3]
     print(f"Windows that are mostly narration: {sum(key in mostly for key in wanted)} of {len(wanted)} recovered")
     if music:
-        tags = phyloglot.speech_tag(OUT / "results/speech/model", music, OUT / "music").windows
-        known = [tag.known for own in tags.values() for tag in own]
+        known = phyloglot.speech_tag(OUT / "results/speech/model", music, OUT / "music").tables["windows"].known
         print(f"Music: {sum(known)} of {len(known)} windows passed for a language")
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from phyloglot.errors import InputError
 from phyloglot.formats.features import FeatureTable, Measure
 from phyloglot.formats.tables import to_csv
-from phyloglot.formats.wordlists import WordList
+from phyloglot.formats.wordlists import WordList, membership
 from phyloglot.storage import key_of
 
 
@@ -174,10 +174,10 @@ class Lexicon(Counted):
         upper = np.triu_indices(len(rows), 1)
         same, both = [], []
         for name, concept in wordlist.by_concept().items():
-            columns = {own: column for column, own in enumerate(sorted({own for word in concept for own in word.sets}))}
-            member = np.zeros((len(rows), len(columns)), np.float32)
-            cells = [(rows[word.language], columns[own]) for word in concept for own in word.sets]
-            member[tuple(np.array(cells, int).reshape(-1, 2).T)] = 1
+            words, sets = membership([word.sets for word in concept])
+            member = np.zeros((len(rows), len(sets)), np.float32)
+            places, columns = words.nonzero()
+            member[np.array([rows[word.language] for word in concept])[places], columns] = 1
             has = member.sum(axis=1) > 0
             same.append((member @ member.T)[upper] > 0)
             both.append(has[upper[0]] & has[upper[1]])

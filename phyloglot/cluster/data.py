@@ -110,7 +110,7 @@ def _round(session: Session, share: Share, dataset: Any, pending: Pending[Any], 
             if dataset._current_executor:
                 dataset._current_executor.shutdown(force=True)
 
-    with polling(watch, 2):
+    with polling(watch, 2), warnings.catch_warnings(action="ignore"):  # that there are fewer items than actors
         yield from (pickle.loads(row["item"]) for row in dataset.iter_rows())
     if resized:
         raise Resized

@@ -10,6 +10,8 @@ from typing import Any
 
 import psutil
 
+from phyloglot.machine import cores, slurm
+
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",  # `ray start` sends one report regardless
@@ -40,17 +42,6 @@ def private_home(folder: Path) -> dict[str, str]:
     return {"HOME": str(folder)} | kept
 
 
-def _slurm(name: str) -> int:
-    text = os.environ.get(f"SLURM_{name}", "")
-    return int(text) if text.isdecimal() else 0
-
-
-def cores() -> int:
-    """Those that this process may use."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(allowed, _slurm("CPUS_PER_TASK") or _slurm("CPUS_ON_NODE") or allowed)
-
-
 def allocation() -> tuple[dict[str, Any], dict[str, str]]:
     """Options for `ray.init` and its environment. By itself, Ray counts all that the machine has."""
     from ray._private.utils import get_num_cpus
@@ -58,7 +49,7 @@ def allocation() -> tuple[dict[str, Any], dict[str, str]]:
     options: dict[str, Any] = {"num_cpus": max(1, min(cores(), int(get_num_cpus(override_docker_cpu_warning=True))))}
     if "SLURM_JOB_ID" not in os.environ:
         return options, {}
-    if megabytes := _slurm("MEM_PER_NODE") or _slurm("MEM_PER_CPU") * options["num_cpus"]:
+    if megabytes := slurm("MEM_PER_NODE") or slurm("MEM_PER_CPU") * options["num_cpus"]:
         memory = min(megabytes * 2**20, psutil.virtual_memory().total)
         store = max(int(memory * OBJECT_STORE_SHARE), 80 * 2**20)  # Ray's least
         options |= {"object_store_memory": store, "_memory": max(memory - store, 1)}

@@ -1,13 +1,13 @@
 """The entries of a word list, as text: from CLDF, LingPy, ASJP, or a spreadsheet in long or wide form."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
 from phyloglot.errors import InputError
 from phyloglot.formats import cldf
-from phyloglot.formats.languages import CODE_COLUMNS
+from phyloglot.formats.languages import CODE_COLUMNS, name_key
 from phyloglot.formats.tables import Table, header_key, read_table, read_text
 from phyloglot.storage import Location
 
@@ -30,6 +30,7 @@ OPTIONAL = {
 # The columns of `cognates detect`'s TSV. Those after FORM_ID let a reader tell what a person has changed.
 EXPORTED = ("ID", "DOCULECT", "CONCEPT", "IPA", "TOKENS", "COGID", "ALIGNMENT", "CONFIDENCE", "FORM_ID")
 EXPORTED_NOTES = ("MODEL_COGID", "OTHER_COGIDS", "LOAN")
+ASJP_HEADING = r"(?m)^[^\s{]+\{.*\}"
 # What a wide list's header may add to a language's name.
 COGNATE_WORDS = r"(cog(nacy|nates?)?|sets?|class(es)?|codes?)(set|class|code|ids?|no|nr|number)*\d*"
 REMARK_WORDS = r"notes?|comments?|remarks?|sources?|gloss|meaning|pages?"
@@ -59,8 +60,8 @@ def read_entries(source: Location, notes: list[str], faults: list[str]) -> tuple
     """The entries, and whether the file's format says that they are in ASJP."""
     if cldf.is_cldf(source):
         with cldf.opened(source, "word list") as dataset:
-            return _from_cldf(dataset), False
-    if source.suffix == ".txt" and re.search(r"^\S+\{.*\}", text := read_text(source), re.MULTILINE):
+            return _from_cldf(dataset, notes), False
+    if source.suffix == ".txt" and re.search(ASJP_HEADING, text := read_text(source)):
         return _from_asjp(text), True
     try:
         table = read_table(source, REQUIRED, faults=faults)
@@ -80,12 +81,22 @@ def _from_long(table: Table) -> list[Entry]:
     used = [table.column(REQUIRED[role]) for role in ("language", "concept")]
     ours = (*EXPORTED, *EXPORTED_NOTES) if exported else ()
     own = [(place, name) for place, name in enumerate(table.header) if name and place not in used and name not in ours]
-    extra = {"row": ("id",), "model": ("model_cogid",), "others": ("other_cogids",)}
+    extra = {
+        "row": ("id",),
+        "model": ("model_cogid",),
+        "others": ("other_cogids",),
+        "variety": ("language_id", "doculect"),
+    }
     records = table.records(REQUIRED | OPTIONAL | extra)
     corrected = {record["concept"] for _, record in records if record["model"] not in ("", record["sets"])}
+    varieties = Counter(
+        name for name, _ in {(name_key(r["language"]), name_key(r["variety"])) for _, r in records if r["variety"]}
+    )
     entries = []
     for (number, record), (_, cells) in zip(records, table.rows, strict=True):
-        row, model, others, ipa = (record.pop(role) for role in (*extra, "ipa"))
+        row, model, others, variety, ipa = (record.pop(role) for role in (*extra, "ipa"))
+        if variety and varieties[name_key(record["language"])] > 1:  # two lists under one name are two languages
+            record["language"] += f" ({variety})"
         record["id"] = record["id"] or (f"added-{row}" if exported else str(number))
         record["form"], record["sets"] = ipa or record["form"], f"{record['sets']} {others}".strip()
         guessed = bool(model) and record["concept"] not in corrected
@@ -164,11 +175,14 @@ def _from_asjp(text: str) -> list[Entry]:
     return entries
 
 
-def _from_cldf(dataset: cldf.Dataset) -> list[Entry]:
+def _from_cldf(dataset: cldf.Dataset, notes: list[str]) -> list[Entry]:
     languages, concepts = dataset.names("LanguageTable"), dataset.names("ParameterTable")
     codes = dataset.codes()
     sets = defaultdict(list)
-    for row in dataset.rows("CognateTable", "formReference", "cognatesetReference"):
+    judgements = dataset.rows("CognateTable", "formReference", "cognatesetReference", "segmentSlice")
+    if partial := sum(bool(row["segmentSlice"]) for row in judgements):
+        notes.append(f"{partial} judgements are of parts of words. Words that share any part count as cognate.")
+    for row in judgements:
         if row.get("Doubt") not in (True, "true"):
             # The separators of a typed cell mean nothing inside a CLDF id, and neither does a 0.
             sets[row["formReference"]].append(re.sub(r"[,;/:?(\[\s]|^(?=0$|-)", "_", str(row["cognatesetReference"])))

@@ -34,6 +34,7 @@ LANGUAGE_HEADERS = (
     "lang",
     "languageid",
 )
+GROUPS = {"feature": ("feature",), "group": ("group",)}
 FEATURE_HEADERS = ("feature", "features", "featureid", "parameter", "character")
 # Counted as features, these would bring the known classification or the map into the tree.
 DESCRIPTIONS = {
@@ -224,13 +225,12 @@ def _numbered(written: np.ndarray) -> np.ndarray:
 
 def read_groups(source: Location, features: list[str]) -> tuple[dict[str, list[int]], list[str]]:
     """The positions of each group's features, and a note on those that the table lacks. Groups may overlap."""
-    columns = {"feature": ("feature",), "group": ("group",)}
     exact = {feature: place for place, feature in enumerate(features)}
     loose = {name_key(feature): place for feature, place in exact.items()}
     groups: dict[str, set[int]] = {}
     spellings: dict[str, str] = {}
     unmatched = []
-    for _, record in read_table(source, columns).records(columns):
+    for _, record in read_table(source, GROUPS).records(GROUPS):
         place = exact.get(record["feature"], loose.get(name_key(record["feature"])))
         if place is None:
             unmatched.append(record["feature"])

@@ -17,6 +17,7 @@ REQUIRED = {"path": ("path", "file"), "language": ("language",)}
 STRAYS = {
     *(".srt", ".vtt", ".ass", ".ssa", ".sub", ".idx", ".eaf", ".textgrid", ".pfsx", ".txt", ".md", ".csv", ".tsv"),
     *(".json", ".xml", ".yaml", ".nfo", ".log", ".ini", ".db", ".jpg", ".jpeg", ".png", ".pdf", ".docx", ".xlsx"),
+    *(".yml", ".nwk", ".newick", ".tre", ".nex", ".nexus", ".qlc", ".bib", ".html", ".doc", ".xls", ".ods"),
 }
 
 

@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import PurePosixPath
 from typing import Any
 
+import numpy as np
 from rapidfuzz import process
 
 from phyloglot.errors import InputError, all_faults
@@ -35,6 +37,15 @@ class Word:
     loan: bool = False
     cells: dict[str, str] = field(default_factory=dict, compare=False)  # the user's own columns
     guessed: bool = False  # its sets are a model's, read back unchecked
+
+
+def membership(sets: Sequence[tuple[str, ...]]) -> tuple[np.ndarray, list[str]]:
+    """Word x set, with 1 where the word is in the set; and the sets' names, sorted."""
+    columns = {name: column for column, name in enumerate(sorted({name for own in sets for name in own}))}
+    member = np.zeros((len(sets), len(columns)), np.float32)
+    cells = [(row, columns[name]) for row, own in enumerate(sets) for name in own]
+    member[tuple(np.array(cells, int).reshape(-1, 2).T)] = 1
+    return member, list(columns)
 
 
 @dataclass(frozen=True)
@@ -100,12 +111,10 @@ def read_wordlist(source: Location, transcription: Transcription | Location | No
 def _read(source: Location, transcription: Transcription | Location | None, faults: list[str]) -> WordList:
     notes: list[str] = []
     entries, is_asjp = read_entries(source, notes, faults)
-    names: dict[tuple[str, str], str] = {}
-    for role, name in {(role, getattr(e, role)): None for e in entries for role in ("language", "concept")}:
-        names[role, name] = names.setdefault((role.upper(), name_key(name)), name)
+    languages, concepts = _spellings([entry.language for entry in entries]), _concepts(entries)
     by_language = defaultdict(list)
     for entry in entries:
-        by_language[names["language", entry.language]].append(entry)
+        by_language[languages[entry.language]].append(entry)
     profiles = _read_profiles(transcription, list(by_language)) if isinstance(transcription, Location) else {}
     stated = transcription if isinstance(transcription, str) else "asjp" if is_asjp else None
     alphabet: Transcription = stated or guess_transcription(entry.segments or entry.form for entry in entries)
@@ -124,7 +133,7 @@ def _read(source: Location, transcription: Transcription | Location | None, faul
     unknown: Counter[str] = Counter()
     taken = {entry.id for entry in entries}
     for entry in entries:
-        language, concept = names["language", entry.language], names["concept", entry.concept]
+        language, concept = languages[entry.language], concepts[entry.concept]
         found = _words(entry, language, concept, spellings[language], unknown) if language and concept else []
         if not found:
             skipped.append(entry.place)
@@ -159,6 +168,24 @@ def _read(source: Location, transcription: Transcription | Location | None, faul
         notes.append(f"{source.name}: these letters have no sound class and were not compared: {counts}.")
     readings = {language: str(spelling) for language, spelling in sorted(spellings.items()) if str(spelling)}
     return WordList(list(words.values()), codes, notes, dict(concept_ids), readings)
+
+
+def _spellings(names: list[str]) -> dict[str, str]:
+    """The first spelling of each name."""
+    first: dict[str, str] = {}
+    return {name: first.setdefault(name_key(name), name) for name in dict.fromkeys(names)}
+
+
+def _concepts(entries: list[Entry]) -> dict[str, str]:
+    """`Hand` and `hand` are one concept. `May` and `may` are two, which shows in most languages having both."""
+    names, having = _spellings([entry.concept for entry in entries]), defaultdict(set)
+    for entry in entries:
+        having[entry.concept].add(entry.language)
+
+    def apart(one: set[str], other: set[str]) -> bool:
+        return len(one & other) > max(1, len(one | other) / 2)
+
+    return {name: name if apart(having[name], having[first]) else first for name, first in names.items()}
 
 
 def _words(entry: Entry, language: str, concept: str, spelling: Spelling, unknown: Counter[str]) -> list[Word]:

@@ -4,10 +4,10 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from phyloglot.cluster.local import cores
 from phyloglot.errors import all_faults, noting
 from phyloglot.formats.sources import Source, media_kind
 from phyloglot.formats.streams import probe_with_length
+from phyloglot.machine import cores
 from phyloglot.pipelines.estimates import Archive, estimate
 from phyloglot.pipelines.inputs import Inputs, gather_inputs
 from phyloglot.storage import Location, StrPath, each

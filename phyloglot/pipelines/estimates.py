@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from phyloglot.cluster.local import cores
 from phyloglot.formats.corpus import WINDOW_SECONDS
+from phyloglot.machine import cores
 from phyloglot.pipelines.inputs import Inputs
 
 # Costs are in seconds of one core.

@@ -1,6 +1,5 @@
 """Reads any one kind of evidence: features, cognate sets, speech vectors, distances or a tree."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,8 +8,8 @@ import numpy as np
 from phyloglot.analysis.evidence import Distances, Evidence, Features, Given, Lexicon
 from phyloglot.analysis.trees import FEWEST_LANGUAGES, splits_between
 from phyloglot.errors import InputError
-from phyloglot.formats import cldf, entries
-from phyloglot.formats.features import NEXUS_SUFFIXES, read_features, read_groups
+from phyloglot.formats.features import read_features, read_groups
+from phyloglot.formats.kinds import any_table, is_wordlist
 from phyloglot.formats.languages import Roster, name_key
 from phyloglot.formats.models import SHIPPED
 from phyloglot.formats.study import FeatureSource, SpeechSettings
@@ -20,7 +19,7 @@ from phyloglot.formats.trees import NEWICK_SUFFIXES, Tree, read_tree
 from phyloglot.formats.wordlists import read_wordlist
 from phyloglot.storage import Location
 
-MOST_STATES = 8
+MOST_LANGUAGES = 5000
 
 
 @dataclass(frozen=True)
@@ -41,15 +40,17 @@ def read_evidence(source: Location, roster: Roster, options: dict[str, Any]) -> 
     elif source.suffix in NEWICK_SUFFIXES:
         tree = read_tree(source)
         side = tree_side(tree.renamed(roster.match(source, sorted(tree.languages))))
-    elif (table := _sheet(source)) and [cells[0] for _, cells in table.rows] == table.header[1:]:
+    elif (
+        (table := any_table(source)) and not table.faults and [cells[0] for _, cells in table.rows] == table.header[1:]
+    ):
         side = Side(_distances(table, roster))
-    elif not options.get("languages_in") and _is_wordlist(source, table):
+    elif not options.get("languages_in") and is_wordlist(source, table):
         side = Side(_lexicon(source, roster))
     else:
         return Side(*read_feature_source(validated(FeatureSource, {"table": source} | options), roster))
     if options.get("groups"):
         raise InputError(f"{source}: is not a feature table, so it has no groups")
-    _require_enough(source, side.evidence.languages)
+    require_enough(source, side.evidence.languages)
     return side
 
 
@@ -58,16 +59,18 @@ def tree_side(tree: Tree) -> Side:
     return Side(Given(apart, f"the {len(tree.splits())} splits of a tree"), tree=tree)
 
 
-def _require_enough(source: Location, languages: list[str]) -> None:
+def require_enough(source: Location, languages: list[str]) -> None:
     if len(languages) < FEWEST_LANGUAGES:
         raise InputError(f"{source}: a tree needs {FEWEST_LANGUAGES} languages, not only {', '.join(languages)}")
+    if len(languages) > MOST_LANGUAGES:
+        raise InputError(f"{source}: has {len(languages):,} languages, and a tree's limit is {MOST_LANGUAGES:,}.")
 
 
 def read_feature_source(source: FeatureSource, roster: Roster) -> tuple[Features, dict[str, Features]]:
     """A table and its groups."""
     known = [name for language in roster.table for name in (language.name, *language.spellings)]
     table = read_features(source.table, [*known, *roster.met], source.languages_in)
-    _require_enough(source.table, table.languages)
+    require_enough(source.table, table.languages)
     if source.distance != "share" and table.states.max() > 1:
         raise InputError(f"{source.table}: the {source.distance} distance needs features that are all 0 or 1")
     features = Features.of(table, roster.match(source.table, table.languages, table.codes), source.distance)
@@ -99,31 +102,10 @@ def read_reference(source: Location, roster: Roster, studied: set[str]) -> Tree:
     return tree.renamed(kept)
 
 
-def _sheet(source: Location) -> Table | None:
-    if not cldf.is_cldf(source) and source.suffix not in NEXUS_SUFFIXES:
-        with suppress(InputError):
-            return read_table(source, corners=["language", *entries.CONCEPT["concept"]])
-    return None
-
-
-def _is_wordlist(source: Location, table: Table | None) -> bool:
-    """A feature table may have a column of meanings too, but few different words in its cells."""
-    if cldf.is_cldf(source):
-        with cldf.opened(source, "dataset") as dataset:
-            return dataset.has("FormTable")
-    if not table or table.column(entries.CONCEPT["concept"]) is None:
-        return False
-    form = table.column(entries.REQUIRED["form"])
-    if table.column(entries.REQUIRED["language"]) is None:
-        cells = {cell for _, own in table.rows for cell in own[2:]}
-    else:
-        cells = set() if form is None else {own[form] for _, own in table.rows}
-    return sum(any(map(str.isalpha, cell)) for cell in cells) > MOST_STATES
-
-
 def _lexicon(source: Location, roster: Roster) -> Lexicon:
     wordlist = read_wordlist(source)
     wordlist = wordlist.renamed(roster.match(source, wordlist.languages, wordlist.codes))
+    require_enough(source, wordlist.languages)
     roster.notes += wordlist.notes
     if uncoded := sum(not word.sets for word in wordlist.words):
         from phyloglot.pipelines.cognates.detection import Detection

@@ -1,35 +1,33 @@
 """Writes a first study file for whatever a folder holds."""
 
 import json
-import mimetypes
 import re
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import PurePosixPath
 
 from phyloglot.errors import InputError
-from phyloglot.formats import entries, sources
-from phyloglot.formats.features import read_features
-from phyloglot.formats.languages import NAME
+from phyloglot.formats.features import read_features, read_groups
+from phyloglot.formats.kinds import kind_of
+from phyloglot.formats.sources import media_kind
 from phyloglot.formats.study import XLSR_53
-from phyloglot.formats.tables import read_table
-from phyloglot.formats.trees import NEWICK_SUFFIXES
 from phyloglot.storage import PRIVATE, Location, StrPath
 
-TABLES = (".csv", ".tsv", ".xlsx", ".txt", ".qlc")
 EXAMPLES = {
     "languages": ("languages.csv", "Other spellings, codes, subgroups and coordinates."),
     "recordings": ("recordings/", "LANGUAGE/newscast.ts, LANGUAGE/SPEAKER/audio.wav, or a manifest."),
+    "corpus": ("corpus/", "Instead of recordings: a folder from `phyloglot ingest`."),
     "wordlist": ("words.tsv", "CLDF, LingPy or a spreadsheet."),
     "reference_tree": ("glottolog.nwk", "A tree to compare the results with."),
 }
-SPEECH = f"""
+SPEECH = f"""\
 # With no settings, a head on frozen Whisper trains in minutes on a laptop. On GPUs, fine-tune XLSR-53:
 # speech:
 #   encoder: {XLSR_53}
 #   fine_tune: {{epochs: 10, batch_size: 16}}
 # Or follow the paper's recipe to the letter:
-# speech: {{preset: paper}}
-"""
+# speech: {{preset: paper}}"""
+Found = dict[str, list[str]]  # the paths of each kind
 
 
 def init(folder: StrPath) -> str:
@@ -38,68 +36,83 @@ def init(folder: StrPath) -> str:
     if (target := root / "study.yaml").is_file():
         raise InputError(f"{target}: exists already. Move it to get a new one.")
     found = _survey(root)
-    if found["corpus"] and not found["recordings"]:
-        lines = ["# A folder from `phyloglot ingest`.", f"corpus: {_quoted(found['corpus'][0])}"]
-    else:
-        lines = []
+    parts = [
+        f"# Next: phyloglot check study.yaml, then phyloglot run study.yaml -o results\ntitle: {_quoted(root.name)}"
+    ]
     for setting, (example, meaning) in EXAMPLES.items():
-        given = [f"{setting}: {_quoted(path)}" for path in found[setting]]
-        lines += [
-            f"# {meaning}",
-            *given[:1],
-            *(f"# {line}" for line in given[1:] or [f"{setting}: {example}"][len(given) :]),
-        ]
-    lines.append("# Tables with a language in each row and a feature in each column.")
-    lines.append("features:" if found["features"] else "# features: {grammar: grambank.csv}")
-    for path in found["features"]:
-        name = re.sub(r"\W+", "-", str(PurePosixPath(path).with_suffix(""))).strip("-")
-        lines.append(f"  {_quoted(name + '-table' * (name.lower() in ('speech', 'lexicon')))}: {_quoted(path)}")
-    target.write("\n".join(lines) + "\n" + SPEECH)
+        used = 0 if setting == "corpus" and found["recordings"] else 1
+        given = [f"{'# ' * (n >= used)}{setting}: {_quoted(path)}" for n, path in enumerate(found[setting])]
+        parts.append("\n".join([f"# {meaning}", *(given or [f"# {setting}: {example}"])]))
+    parts.append(
+        "\n".join(["# Tables with a language in each row and a feature in each column.", *_features(root, found)])
+    )
+    for profiles in {str(PurePosixPath(path).parent) for path in found["profile"][:1]} - {"."}:
+        parts.append(f"# Orthography profiles.\ncognates: {{transcription: {_quoted(profiles)}}}")
+    parts += [SPEECH, "# Languages to root the trees on.\n# analysis: {outgroup: [NAME]}"]
+    if unused := found["table"] + found["groups"] + found["loose"]:
+        parts.append(
+            "\n".join(["# Not used, since their part is unclear:", *(f"#   {_quoted(n)}" for n in unused[:20])])
+        )
+    target.write("\n\n".join(parts) + "\n")
     return str(target)
 
 
 def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+    plain = re.fullmatch(r"[^\W\d][\w ./-]*[\w/]", text) and text.lower() not in ("no", "yes", "on", "off", "null")
+    return text if plain and text.lower() not in ("true", "false") else json.dumps(text, ensure_ascii=False)
 
 
-def _survey(root: Location) -> dict[str, list[str]]:
-    """The paths that could serve each setting."""
-    found: dict[str, list[str]] = {setting: [] for setting in (*EXAMPLES, "corpus", "features")}
-    names = root.files()
+def _features(root: Location, found: Found) -> list[str]:
+    """A table gets the groups file that names most of its features and fewest others."""
+    lines, taken, paired = [], {"speech", "lexicon"}, set()
+    for path in found["features"]:
+        file = PurePosixPath(path.removesuffix("/cldf"))
+        name = re.sub(r"\W+", "-", file.stem if file.stem != "." else "features").strip("-") or "features"
+        while name.lower() in taken:
+            name += "-table"
+        taken.add(name.lower())
+        fits = {}
+        with suppress(InputError):
+            features = read_features(root / path).features
+            for groups in found["groups"]:
+                with suppress(InputError):
+                    members, notes = read_groups(root / groups, features)
+                    fits[groups] = len(set().union(*members.values())) / len(features), -len("".join(notes))
+        source = _quoted(path)
+        if fits and fits[best := max(fits, key=fits.__getitem__)][0] >= 0.5:
+            source = f"{{table: {source}, groups: {_quoted(best)}}}"
+            paired.add(best)
+        lines.append(f"  {_quoted(name)}: {source}")
+    found["groups"] = [path for path in found["groups"] if path not in paired]
+    return ["features:", *lines] if lines else ["# features: {grammar: grambank.csv}"]
+
+
+def _survey(root: Location) -> Found:
+    found: Found = defaultdict(list)
+    every = root.files()
+    results = tuple({name.partition(PRIVATE)[0] for name in every if f"/{PRIVATE}/" in name})
+    names = [name for name in every if not re.search(r"(^|/)(\.|~\$|__MACOSX)", name)]
     found["corpus"] = [name.removesuffix("corpus.json") or "." for name in names if name.endswith("corpus.json")]
-    found["wordlist"] = [name for name in names if name.endswith("metadata.json")]
-    whole = [name.rpartition("/")[0] + "/" for name in (*found["wordlist"], *found["corpus"])]
-    whole += ["audio/", "anchors/"] * ("." in found["corpus"])
-    whole += [name.partition(PRIVATE)[0] for name in names if f"/{PRIVATE}/" in name]
-    media = []
-    for path in (PurePosixPath(name) for name in names if not name.startswith((".", *whole))):
-        if path.suffix.lower() in NEWICK_SUFFIXES:
-            found["reference_tree"].append(str(path))
-        elif path.suffix.lower() in TABLES and (setting := _kind_of_table(root / str(path))):
-            found[setting].append(str(path))
-        elif path.suffix == ".ts" or (mimetypes.guess_type(path.name)[0] or "").startswith(("audio", "video")):
-            media.append(path.parts[:-1])
-    if media := [parts for parts in media if parts]:
+    datasets = [name for name in names if name.endswith("metadata.json") and not name.startswith(results)]
+    releases = [name.removesuffix("validated.tsv") for name in names if name.endswith("/validated.tsv")]
+    # What lies beside a CLDF folder is that dataset's raw material.
+    whole = [re.sub(r"(cldf/)?[^/]*$", "", name) or name.rpartition("/")[0] + "/" for name in datasets]
+    whole += [*results, *releases, *found["corpus"], *["audio/", "anchors/"] * ("." in found["corpus"])]
+    for name in datasets:
+        folder = str(PurePosixPath(name).parent)
+        alone = folder != "." and sum(other.startswith(f"{folder}/") for other in datasets) == 1
+        found[kind_of(root / name)].append(folder if alone else name)
+    media = [PurePosixPath(release).parts for release in releases]
+    for name in (name for name in names if not name.startswith(tuple(whole)) and name not in datasets):
+        if not media_kind(name):
+            found[kind_of(root / name)].append(name)
+        elif "/" in name:
+            media.append(PurePosixPath(name).parts[:-1])
+        else:
+            found["loose"].append(name)
+    if media:
         # The languages' folders are the first level at which the paths differ.
         levels = list(zip(*media, strict=False))
         shared = next((n for n, level in enumerate(levels) if len(set(level)) > 1), len(levels) - 1)
         found["recordings"].append("/".join(media[0][:shared]) or ".")
     return found
-
-
-def _kind_of_table(file: Location) -> str | None:
-    for setting, columns in (
-        ("recordings", sources.REQUIRED),
-        ("wordlist", entries.REQUIRED),
-        ("wordlist", entries.CONCEPT),
-    ):
-        with suppress(InputError):
-            read_table(file, columns)
-            return setting
-    with suppress(InputError):
-        if len(read_features(file, []).features) > 5:
-            return "features"
-    with suppress(InputError):
-        read_table(file, NAME)
-        return "languages"
-    return None

@@ -113,7 +113,7 @@ def _lexicon(session: Session, wordlist: WordList, findings: Findings) -> Lexico
     session.output.copy(work.folder, "cognates")
     sets = zip(wordlist.words, work.result, strict=True)
     found = replace(wordlist, words=[replace(word, sets=tuple(own)) for word, own in sets])
-    findings.words = Words(wordlist, found, cognates.describe(model))
+    findings.words = Words(wordlist, found, cognates.describe(model), settings.keep_expert_sets)
     return Lexicon(found if settings.loans else found.without_loans())
 
 

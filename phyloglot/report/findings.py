@@ -1,6 +1,6 @@
 """All that a study found, arranged for the report."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -10,7 +10,7 @@ from phyloglot.analysis.trees import against_reference, recovery
 from phyloglot.formats.corpus import Corpus
 from phyloglot.formats.languages import Language
 from phyloglot.formats.study import Study
-from phyloglot.formats.trees import Tree
+from phyloglot.formats.trees import Clade, Tree
 from phyloglot.formats.wordlists import Word, WordList
 from phyloglot.report.tree_figures import Styles
 
@@ -22,19 +22,26 @@ class Words:
     given: WordList
     found: WordList
     model: dict[str, Any]
+    keep_expert: bool
+
+    @cached_property
+    def judged(self) -> set[str]:
+        """The ids of the words whose sets are the list's own."""
+        return {word.id for word in self.given.words if word.sets and not word.guessed and self.keep_expert}
 
     @property
-    def coded(self) -> int:
-        return sum(bool(word.sets) for word in self.given.words)
+    def by_model(self) -> int:
+        return len(self.given.words) - len(self.judged)
 
-    @property
-    def sets(self) -> dict[str, list[list[Word]]]:
-        """Each concept's sets, largest first."""
-        concepts = {}
-        for concept, words in self.found.by_concept().items():
-            names = Counter(name for word in words for name in word.sets)
-            concepts[concept] = [[word for word in words if name in word.sets] for name, _ in names.most_common()]
-        return concepts
+    @cached_property
+    def rows(self) -> list[tuple[str, str, list[Word]]]:
+        """Each set's concept, name and words. A concept's largest come first."""
+        sets = defaultdict(list)
+        for word in sorted(self.found.words, key=lambda word: (word.language, word.form)):
+            for name in word.sets:
+                sets[word.concept, name].append(word)
+        ordered = sorted(sets, key=lambda key: (key[0].casefold(), key[0], -len(sets[key]), key[1]))
+        return [(*key, sets[key]) for key in ordered]
 
 
 @dataclass
@@ -67,17 +74,33 @@ class Findings:
     def against_reference(self) -> tuple[list[Row], list[Row]]:
         return against_reference({name: phylogeny.tree for name, phylogeny in self.trees.items()}, self.reference)
 
+    @property
+    def with_au(self) -> list[str]:
+        """The trees whose dendrograms have values from the multiscale bootstrap."""
+        values = {name: phylogeny.dendrograms["average"].values.values() for name, phylogeny in self.trees.items()}
+        return [name for name, own in values.items() if any("au" in group for group in own)]
+
+    @cached_property
+    def group_names(self) -> dict[Clade, str]:
+        """From the languages table's subgroups, and from the reference's inner labels."""
+        subgroups, studied = defaultdict(set), set(self.studied)
+        for language in self.table:
+            if language.subgroup and language.name in studied:
+                subgroups[language.subgroup].add(language.name)
+        labels = self.reference.labels if self.reference else {}
+        return {frozenset(members): name for name, members in subgroups.items()} | labels
+
     @cached_property
     def reference_groups(self) -> list[Row]:
         """Each group of the reference, with each tree's verdict on it."""
         if not (reference := self.reference):
             return []
-        subgroups: dict[str, set[str]] = defaultdict(set)
-        for language in self.table:
-            subgroups[language.subgroup] |= {language.name} & reference.languages
-        names = {frozenset(members): name for name, members in subgroups.items()} | reference.labels
         verdicts = [recovery(phylogeny.tree, reference) for phylogeny in self.trees.values()]
         return [
-            {"name": names.get(clade, ""), "members": sorted(clade), "verdicts": [own[clade] for own in verdicts]}
+            {
+                "name": self.group_names.get(clade, ""),
+                "members": sorted(clade),
+                "verdicts": [own[clade] for own in verdicts],
+            }
             for clade in reference.clades
         ]

@@ -1,21 +1,22 @@
 """The HTML report."""
 
+import base64
+import hashlib
+import sys
 from functools import partial
+from pathlib import Path
 
-from phyloglot.formats.trees import Clade, Tree
+from phyloglot.formats.trees import Tree
 from phyloglot.report.figures import draw_correlations, svg
 from phyloglot.report.findings import Findings
+from phyloglot.report.references import cited_in
 from phyloglot.report.templating import render
-from phyloglot.report.tree_figures import draw_dendrogram, draw_tree
+from phyloglot.report.tree_figures import draw_dendrogram, draw_tree, ordered
+from phyloglot.report.verdicts import verdicts
 
 
 def _tip_order(tree: Tree) -> dict[str, float]:
-    below = tree.children()
-
-    def tips(clade: Clade) -> list[str]:
-        return [name for child in below[clade] for name in tips(child)] or [min(clade)]
-
-    return {name: place for place, name in enumerate(tips(tree.languages))}
+    return {min(clade): place for clade, place in ordered(tree, None)[1].items() if len(clade) == 1}
 
 
 def _beside(findings: Findings, tree: Tree, other: Tree | None) -> str:
@@ -39,8 +40,15 @@ def reference_figure(findings: Findings, name: str) -> str:
 
 
 def render_page(findings: Findings) -> str:
+    """The page's policy lets it run its own script and load nothing."""
+    script = (Path(__file__).parent / "templates/report.js").read_text(encoding="utf-8")
     return render(
         "report.html",
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        version=sys.modules["phyloglot"].__version__,
+        verdicts=list(verdicts(findings)),
+        cited_in=cited_in,
         f=findings,
         study=findings.study,
         truth="true tree" if findings.study.simulated else "reference tree",

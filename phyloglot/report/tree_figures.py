@@ -47,7 +47,7 @@ class Styles:
         return self.looks[self.groups[language]][0] if language in self.groups else INK
 
 
-def _ordered(tree: Tree, order: Mapping[str, float] | None) -> tuple[dict[Clade, list[Clade]], dict[Clade, float]]:
+def ordered(tree: Tree, order: Mapping[str, float] | None) -> tuple[dict[Clade, list[Clade]], dict[Clade, float]]:
     """Each group's children, parents first, and each group's place among the tips."""
     below, first = tree.children(), {tree.languages: 0}
     for clade, children in below.items():
@@ -62,7 +62,7 @@ def _ordered(tree: Tree, order: Mapping[str, float] | None) -> tuple[dict[Clade,
 def _draw_rooted(
     axes: Any, tree: Tree, styles: Styles, order: Mapping[str, float] | None, x: Mapping[Clade, float], tip_gap: float
 ) -> tuple[dict[Clade, list[Clade]], dict[Clade, float]]:
-    below, y = _ordered(tree, order)
+    below, y = ordered(tree, order)
     lines = [[(x[clade], y[clade]), (x[clade], y[own]), (x[own], y[own])] for clade in below for own in below[clade]]
     axes.add_collection(LineCollection(lines, colors=INK, linewidths=0.8))
     for name in sorted(tree.languages):
@@ -142,7 +142,7 @@ def draw_unrooted(tree: Tree, styles: Styles) -> Figure:
     Support under 50% is not shown, since those branches crowd the centre.
     """
     tree, tips = midpoint_rooted(tree), len(tree.languages)
-    below, places = _ordered(tree, None)
+    below, places = ordered(tree, None)
     angles = {clade: 2 * np.pi * np.mean([places[frozenset([name])] + 0.5 for name in clade]) / tips for clade in below}
     at = {tree.languages: 0j}
     for clade, children in below.items():

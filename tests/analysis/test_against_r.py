@@ -38,7 +38,7 @@ def test_distances_splits_and_support(shared, rows, tmp_path, name):
     found = phyloglot.tree(shared / f"typology/tables/{name}.csv", tmp_path, bootstrap=10000, multiscale=False)
     names, counts = matrix(rows, reference / "dist_manhattan.csv")
     expected = counts / table(shared, name).size
-    np.testing.assert_allclose(found.distances.among(names), expected, atol=1e-9)
+    np.testing.assert_allclose(found.tables["distances"].loc[names, names], expected, atol=1e-9)
 
     splits = {row["split"]: row for row in rows(tmp_path / "splits.csv")}
     wanted = {row["split"]: row for row in rows(reference / "nj_bootstrap.csv") if float(row["length"]) > 1e-9}

@@ -211,8 +211,9 @@ def test_what_can_never_work_fails_the_job_before_any_work(cluster, tmp_path):
 
 def test_ingestion_survives_a_node(cluster, tmp_path):
     noise = np.random.default_rng(0).normal(0, 0.1, 16000 * 200)
-    shots = [Shot(5, portraits()[:1], card="Anchor Mara Tolin"), Shot(10, portraits()[:1], headline="A dry year")]
-    render(shots, noise[: 15 * 16000], 16000, tmp_path / "in/Thao/news.mp4")
+    reading = [Shot(10, portraits()[:1], "#1d4e89", headline=text) for text in ("A dry year ahead", "New school opens")]
+    card, footage = Shot(5, portraits()[:1], "#1d4e89", card="Anchor Mara Tolin"), Shot(5, portraits()[1:])
+    render([card, reading[0], footage, reading[1]], noise[: 30 * 16000], 16000, tmp_path / "in/Thao/news.mp4")
     (tmp_path / "in/Amis").mkdir()
     lengths = {"a": 200, "b": 190, "c": 180, "stall": 170, "e": 160, "f": 150}  # the longest are taken first
     for name, seconds in lengths.items():
@@ -226,6 +227,6 @@ def test_ingestion_survives_a_node(cluster, tmp_path):
 
     windows = phyloglot.load(tmp_path / "corpus").tables["windows"].query("anchor")
     expected = {f"Amis/{name}.wav": list(range(0, seconds, 5)) for name, seconds in lengths.items()}
-    assert windows.groupby("recording").start.apply(list).to_dict() == expected | {"Thao/news.mp4": [5, 10]}
+    assert windows.groupby("recording").start.apply(list).to_dict() == expected | {"Thao/news.mp4": [5, 10, 20, 25]}
     decoded = Counter(re.findall(r"Amis/(\w+)\.wav", (cluster.folder / "decoded").read_text()))
     assert len(finished) >= 2 and all(decoded[name] == 1 for name in lengths if lengths[name] in finished)

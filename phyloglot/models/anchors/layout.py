@@ -9,9 +9,9 @@ import numpy as np
 from phyloglot.formats.study import Region
 from phyloglot.models.anchors import texts
 from phyloglot.models.anchors.captions import Line
-from phyloglot.models.anchors.watching import Sample
+from phyloglot.models.anchors.watching import NEXT_SAMPLE, Sample
 
-LONG_LINE, SHORTEST_HEADLINE = 12, 5  # see `texts.length`
+LONG_LINE = 12  # see `texts.length`
 ALWAYS = 0.9  # of the samples
 SMALL_TEXT = 0.055  # of the picture's height
 CHANGING = 1.5  # how much larger than a row that changes with the stories a row must be, if it never does
@@ -34,10 +34,7 @@ def headlines(samples: Sequence[Sample], names: list[str], region: Region | None
     possible = [
         line
         for line, own in showing.items()
-        if len(own) > 1
-        and line not in cards
-        and texts.could_be_headline(line.text, SHORTEST_HEADLINE)
-        and inside(line, region, own[0])
+        if len(own) > 1 and line not in cards and texts.could_be_headline(line.text) and inside(line, region, own[0])
     ]
     rows = [_Row(lines, showing, samples) for lines in _grouped(possible, showing)]
     rows = [
@@ -102,7 +99,7 @@ class _Row:
     def is_ticker(self, rivals: bool) -> bool:
         """It is never empty, and turns its pages in the middle of shots. One that scrolls was never read."""
         steps = pairwise(self._shown.items())
-        turns = Counter(b.time - a.time < 4.5 for (a, old), (b, new) in steps if old and new and not old & new)
+        turns = Counter(b.time - a.time < NEXT_SAMPLE for (a, old), (b, new) in steps if old and new and not old & new)
         hurried = turns[True] > max(4, len(self._shown) / 5)  # no story is this short
         like_one = rivals or hurried or self._at_edge or self.height < SMALL_TEXT
         return bool(self._never_empty and like_one and turns[True] > 1 and 2 * turns[True] >= turns[False])

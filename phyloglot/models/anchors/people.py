@@ -7,7 +7,7 @@ import numpy as np
 
 from phyloglot.models.anchors.faces import Face, overlap
 from phyloglot.models.anchors.scenes import agreement
-from phyloglot.models.anchors.watching import Sample
+from phyloglot.models.anchors.watching import NEXT_SAMPLE, Sample
 
 # dlib's usual 0.6 takes half of all pairs of Taiwanese faces for one person; 0.4 takes 0.4% and 0.35 takes 0.02%.
 CERTAIN, AT_LEAST, AT_MOST = 0.3, 0.35, 0.39
@@ -62,7 +62,9 @@ def find_people(samples: list[Sample]) -> list[Person]:
 
 def _with_poses_joined(people: list[Person], samples: list[Sample]) -> list[Person]:
     """Someone who keeps glancing down looks like two similar people, who take turns too quickly for cuts."""
-    steps = [(a, b) for a, b in pairwise(samples) if b.time - a.time < 4.5 and len(a.faces) == len(b.faces) == 1]
+    steps = [
+        (a, b) for a, b in pairwise(samples) if b.time - a.time < NEXT_SAMPLE and len(a.faces) == len(b.faces) == 1
+    ]
     steps = [(a, b) for a, b in steps if overlap(a.faces[0].box, b.faces[0].box)]
     joined: list[Person] = []
     for person in sorted(people, key=lambda person: -len(person.seen)):

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from rapidfuzz import fuzz, process
 
+SHORTEST_HEADLINE = 5  # see `length`
 HAN = "\u3400-\u9fff"
 _TITLE = r"(?:新聞|族語)?主播|\b(?:news ?)?(?:anchor|presenter|newsreader)\b"
 _PROGRAMME = rf"(?:[{HAN}]{{1,6}}(?:語|新聞)主播|\w+ news (?:anchor|presenter)\b)(?=\W*\w)"
@@ -55,10 +56,10 @@ def is_title(text: str) -> bool:
     return rest != text and (length(rest) < 2 or bool(name_in(text) or (STATION.search(rest) and length(rest) < 24)))
 
 
-def could_be_headline(text: str, shortest: int) -> bool:
+def could_be_headline(text: str) -> bool:
     return (
         length(text) > 3
-        and length(text) + sum(map(str.isdigit, text)) >= shortest
+        and length(text) + sum(map(str.isdigit, text)) >= SHORTEST_HEADLINE
         and not (STATION.search(text) and length(text) < 16)
     )
 

@@ -11,6 +11,8 @@ from phyloglot.models.anchors.faces import Face, FaceReader, FaceTracker, jpeg
 from phyloglot.models.anchors.ocr import load_engine
 from phyloglot.models.anchors.scenes import Still, thumbnail
 
+NEXT_SAMPLE = 4.5  # seconds within which one sample follows another with none left out
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:

@@ -5,6 +5,7 @@ from itertools import count
 import numpy as np
 
 from phyloglot.analysis.kernels import compiled
+from phyloglot.formats.wordlists import membership
 from phyloglot.models.cognates.pairs import Concept
 
 
@@ -63,10 +64,7 @@ def _linked(probability: np.ndarray, groups: np.ndarray, expert: np.ndarray, thr
 
 def standing(probability: np.ndarray, sets: list[tuple[str, ...]]) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """Each word's mean probability with the rest of its first set (NaN if alone), and with the best other set."""
-    names = sorted({name for own in sets for name in own})
-    member = np.zeros((len(sets), len(names)), np.float32)
-    for row, own in zip(member, sets, strict=True):
-        row[[names.index(name) for name in own]] = 1
+    member, names = membership(sets)
     compared = ~np.isnan(probability) & ~np.eye(len(sets), dtype=bool)
     with np.errstate(invalid="ignore"):
         means = np.where(compared, probability, 0) @ member / (compared @ member)

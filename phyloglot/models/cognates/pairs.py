@@ -2,17 +2,14 @@
 
 import numpy as np
 
-from phyloglot.formats.wordlists import Word
+from phyloglot.formats.wordlists import Word, membership
 
 Concept = list[Word]  # sorted by language
 
 
 def judgements(concept: Concept) -> np.ndarray:
     """Word x word: 1 if they share any set, 0 if none, and NaN if either is uncoded."""
-    columns = {name: column for column, name in enumerate({name for word in concept for name in word.sets})}
-    member = np.zeros((len(concept), len(columns)), np.float32)
-    for row, word in zip(member, concept, strict=True):
-        row[[columns[name] for name in word.sets]] = 1
+    member, _ = membership([word.sets for word in concept])
     return np.where(np.outer(member.any(axis=1), member.any(axis=1)), member @ member.T > 0, np.float32("nan"))
 
 

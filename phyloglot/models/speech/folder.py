@@ -67,5 +67,6 @@ def read_predictions(folder: Location) -> dict[tuple[str, int], dict[str, str]]:
 def describe(folder: Location) -> dict[str, Any]:
     """The model's scores and make, for the report."""
     model = read_speech_model(folder)
-    made = {"encoder": model.pretrained.name, "layer": model.layer, "fine_tune": model.fine_tune}
+    name = Location(model.pretrained.name).name if model.pretrained.is_folder else model.pretrained.name
+    made = {"encoder": name, "layer": model.layer, "fine_tune": model.fine_tune}
     return dict((folder / "metrics.json").read_json() | made | {"tags": bool(model.calibration)})
