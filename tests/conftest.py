@@ -1,5 +1,6 @@
 import csv
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -33,6 +34,40 @@ def free_port():
 
 
 @pytest.fixture
+def browse():
+    """Opens a page in Chromium with no network. Any error, dialog or request for another file fails the test."""
+    if not (chromium := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium")
+    from playwright.sync_api import sync_playwright
+
+    faults = []
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
+
+        def opened(path):
+            page = browser.new_context(offline=True).new_page()
+            page.on("pageerror", lambda error: faults.append(error))
+            page.on("dialog", lambda dialog: faults.append(dialog))
+            page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+            page.on("request", lambda r: r.url.startswith(("blob:", path.as_uri())) or faults.append(r.url))
+            page.goto(path.as_uri())
+            return page
+
+        yield opened
+    assert not faults
+
+
+@pytest.fixture
+def download():
+    def saved(page, selector, label):
+        with page.expect_download() as started:
+            page.locator(selector).locator(f"xpath=(preceding::button|.//button)[.='{label}'][last()]").click()
+        return Path(started.value.path())
+
+    return saved
+
+
+@pytest.fixture
 def saved(tmp_path):
     def save(content, name="table.csv"):
         location = Location.of(tmp_path / name)
@@ -45,7 +80,7 @@ def saved(tmp_path):
 @pytest.fixture(scope="session")
 def rows():
     def read(path):
-        with Path(str(path)).open(encoding="utf-8", newline="") as file:
+        with Path(str(path)).open(encoding="utf-8-sig", newline="") as file:
             return list(csv.DictReader(file))
 
     return read

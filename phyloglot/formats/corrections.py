@@ -49,8 +49,15 @@ def start_corrections(folder: Location) -> None:
 
 
 def read_corrections(folder: Location, recordings: Collection[str]) -> list[Correction]:
-    if not (source := folder / "corrections.csv").is_file():
-        return []
+    return [correction for source in correction_files(folder) for correction in _read(source, recordings)]
+
+
+def correction_files(folder: Location) -> list[Location]:
+    """A spreadsheet program may have saved it as a workbook, whose rows then come last."""
+    return [file for ending in ("csv", "xlsx") if (file := folder / f"corrections.{ending}").is_file()]
+
+
+def _read(source: Location, recordings: Collection[str]) -> list[Correction]:
     with all_faults() as faults:
         table = read_table(source, {"recording": ["recording"]}, may_be_empty=True, faults=faults)
         # A misspelt start or end would silently widen a row to the whole recording.

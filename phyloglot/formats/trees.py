@@ -20,7 +20,7 @@ NEWICK_SUFFIXES = (".nwk", ".newick", ".tre", ".tree", ".treefile")
 NEWICK_TOKEN = (
     r"\[[^\]]*\]|:\s*(?P<length>[-+.\deE]*)|\s+|(?P<quoted>'(?:[^']|'')*'(?=\s*[(),:;\[]))|(?P<name>[^(),:;\[\r\n]+)"
 )
-DEEPEST, MOST_NAMES = 800, 100_000
+DEEPEST, MOST_NAMES = 400, 100_000
 
 
 @dataclass(frozen=True)

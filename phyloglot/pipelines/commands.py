@@ -4,7 +4,7 @@ from typing import Any
 
 from phyloglot.cluster.session import Session
 from phyloglot.formats.audiofolder import export_clips
-from phyloglot.formats.corrections import read_corpus
+from phyloglot.formats.corrections import correction_files, read_corpus
 from phyloglot.formats.languages import Roster
 from phyloglot.formats.results import Results
 from phyloglot.formats.sources import named_sources
@@ -26,8 +26,7 @@ def ingest(
     """Turns a folder or manifest of recordings into a corpus. `settings` are those of a study's `ingest`."""
     chosen, stated = validated(IngestSettings, settings), validated(ClusterSettings, {"cpus": cpus})
     sources = named_sources(listing := Location.of(source), Roster())
-    corrections = Location.of(output) / "corrections.csv"
-    inputs = [file for file in (listing, corrections, *chosen.photo_files) if file.is_file()]
+    inputs = [listing if listing.is_file() else None, *correction_files(Location.of(output)), *chosen.photo_files]
     given = {"source": listing, "settings": chosen.model_dump()}
     with recorded(output, "ingest", given, inputs) as out, Session(out, address, stated) as session:
         corpus = build_corpus(session, sources, out, chosen)

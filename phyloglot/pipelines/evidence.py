@@ -10,7 +10,7 @@ from phyloglot.analysis.trees import FEWEST_LANGUAGES, splits_between
 from phyloglot.errors import InputError
 from phyloglot.formats.features import read_features, read_groups
 from phyloglot.formats.kinds import any_table, is_wordlist
-from phyloglot.formats.languages import Roster, name_key
+from phyloglot.formats.languages import Roster, hint, name_key
 from phyloglot.formats.models import SHIPPED
 from phyloglot.formats.study import FeatureSource, SpeechSettings
 from phyloglot.formats.study_file import validated
@@ -99,6 +99,9 @@ def read_reference(source: Location, roster: Roster, studied: set[str]) -> Tree:
         raise InputError(
             f"{source}: only {len(kept)} of its languages are in the study. It has names such as {min(names)!r}."
         )
+    unplaced = sorted(studied - set(kept.values()))
+    if near := [tip + own for tip in names if tip not in kept and (own := hint(tip, unplaced))]:
+        roster.notes.append(f"{source.name}: not in the study: {', '.join(near)}.")
     return tree.renamed(kept)
 
 

@@ -12,6 +12,7 @@ from phyloglot.cluster.fanout import fan_out
 from phyloglot.cluster.session import Session
 from phyloglot.errors import InputError
 from phyloglot.formats.corpus import OTHER, Corpus
+from phyloglot.formats.corrections import correction_files
 from phyloglot.formats.languages import Roster, name_key
 from phyloglot.formats.models import SHIPPED
 from phyloglot.formats.results import Results
@@ -41,8 +42,8 @@ def run(study: StrPath, output: StrPath, until: Stage = "report", address: str |
     if until not in STAGES:
         raise InputError(f"{until!r} is not a stage. The stages are {', '.join(STAGES)}.")
     wanted, inputs = STAGES[: STAGES.index(until) + 1], read_inputs(Location.of(study))
-    settings, corrections = inputs.study, Location.of(output) / "corpus/corrections.csv"
-    read = [study, *settings.files, *filter(Location.is_file, [corrections])]
+    settings = inputs.study
+    read = [study, *settings.files, *correction_files(Location.of(output) / "corpus")]
     record = {"study": settings.model_dump(), "until": until}
     with recorded(output, "run", record, read) as out, Session(out, address, settings.cluster) as session:
         if "speech" in inputs.languages and "speech" in wanted:

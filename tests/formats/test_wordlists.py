@@ -153,3 +153,10 @@ def test_every_published_list_gives_pairs_of_both_kinds(shared):
 def test_marks_for_no_judgement_are_no_set(saved, cell, sets):
     [word] = read_wordlist(saved(f"language,concept,form,cogid\nA,x,ta,{cell}\nB,x,n/a,1\n")).words
     assert word.sets == sets
+
+
+def test_one_name_for_two_lists_and_two_concepts_that_differ_in_case(saved):
+    rows = [f"{own},Amis,{concept},ta" for own in ("north", "south") for concept in ("May", "may")]
+    rows += ["north,Amis,Hand,ku", "south,Amis,hand,ku"]
+    found = read_wordlist(saved("\n".join(["Language_ID,Language,Concept,Form", *rows])))
+    assert found.languages == ["Amis (north)", "Amis (south)"] and list(found.by_concept()) == ["Hand", "May", "may"]

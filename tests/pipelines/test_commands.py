@@ -54,18 +54,23 @@ def test_ingest_skips_what_it_cannot_read_and_adds_only_what_is_new(tmp_path, co
         phyloglot.ingest(source, corpus)
 
 
-def test_names_stay_text_in_a_features_only_study(tmp_path, rows):
+def test_names_stay_text_in_a_features_only_study(tmp_path, rows, browse, download):
     names = ["<script>alert(1)</script>", "=SUM(1)", "Hla'alua", "$x^$", "阿美語"]
     lines = [f"{name},{','.join(format(number * 7 % 32, '05b'))}" for number, name in enumerate(names)]
     (tmp_path / "f.csv").write_text("\n".join(["language,a,b,c,d,e", *lines]), encoding="utf-8")
     (tmp_path / "study.yaml").write_text(
-        "title: <b>T</b>\nfeatures: {one: f.csv, two: {table: f.csv, groups: g.csv, trees: x}}"
+        "title: <b>T</b>\nfeatures: {one: f.csv, two: {table: f.csv, groups: g.csv, trees: x}}\nreference_tree: t.nwk"
     )
+    (tmp_path / "t.nwk").write_text("(('=SUM(1)',Hla'alua),$x^$,阿美語);", encoding="utf-8")
     (tmp_path / "g.csv").write_text("feature,group\na,x\nb,x\nc,x\n")
     result = phyloglot.run(tmp_path / "study.yaml", tmp_path / "out")
     report = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert result.path == str(tmp_path / "out/report.html")
-    assert "<script>" not in report and "<b>T<" not in report and "$x^$" in report and "阿美語" in report
+    assert "<script>alert" not in report and "<b>T<" not in report
+    page = browse(tmp_path / "out/report.html")
+    assert set(names) <= set(page.locator("[data-name=one-tree] text").all_text_contents())
+    groups = [row["Group"] for row in rows(download(page, "[data-name=reference-groups]", "Save CSV"))]
+    assert groups == ["'=SUM(1), Hla'alua"]
     assert "'=SUM(1)" in [row["language"] for row in rows(tmp_path / "out/trees/one/distances.csv")]
     phyloglot.tree(tmp_path / "f.csv", tmp_path / "alone", groups=tmp_path / "g.csv", group="x")
     for name in ("splits.csv", "clusters.csv"):
@@ -79,18 +84,49 @@ def test_init_writes_a_study_that_fits_the_folder(tmp_path):
         (tmp_path / name).write_text(text, encoding="utf-8")
     for language in ("Aruna", "Thao"):
         hum(tmp_path / f"my: tapes/{language}/ann/a.wav", 0.1, 1)
+    (tmp_path / "lexicon.nex").write_text("#NEXUS\nbegin data; dimensions ntax=3 nchar=1; matrix\nA 0\nB 1\nC 1;")
+    (tmp_path / "few, faulty.csv").write_text("language;a;b\nA;1;0\nB;0.5;0\nC;1;1\nD;0;1")
+    (tmp_path / "budget.csv").write_text("item,cost,paid\nferry,12,May\nhotel,80,June")
+    phyloglot.cognates_detect(tmp_path / "wordlist.csv", tmp_path / "earlier results")
     study = read_study(Location.of(phyloglot.init(tmp_path)))
-    found = study.languages, study.recordings, study.wordlist, study.reference_tree, study.features["features"].table
+    found = study.languages, study.recordings, study.wordlist, study.reference_tree, study.features["features"].groups
     assert [path.name for path in found] == [
         "languages.csv",
         "my: tapes",
         "wordlist.csv",
         "true_tree.nwk",
-        "features.csv",
+        "feature_groups.csv",
     ]
-    assert len(study.features) == 1 and "large-xlsr-53" in (tmp_path / "study.yaml").read_text()
+    assert list(study.features) == ["features", "few-faulty", "lexicon-table"]
+    text = (tmp_path / "study.yaml").read_text()
+    assert "large-xlsr-53" in text and "#   budget.csv" in text
     with pytest.raises(phyloglot.InputError, match="exists already"):
         phyloglot.init(tmp_path)
+
+
+def test_check_lists_every_fault_at_once_with_its_place(tmp_path, command):
+    files = {
+        "study.yaml": "languages: l.csv\nwordlst: w.csv\nbootstrap: 5\nrecordings: m.csv\nreference_tree: tre.nwk\n"
+        "features:\n  x: {table: f.csv, distanse: share}",
+        "tree.nwk": "(A,B,C);",
+        "l.csv": "name,latitude,longitude\nA,1,2\nB,north,2\na,1,2\nC,1,2,3",
+        "f.csv": "language,a,b\nA,1,0\nB,0.5,0\nC,l,1\nD,0,1\nA,0,1",
+        "m.csv": "path,language\na.wav,A\ngone.wav,B\nl.csv,B",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    hum(tmp_path / "a.wav", 0.1, 1)
+    lines = command("check", tmp_path / "study.yaml", status=2).stderr.splitlines()
+    expected = [
+        "study.yaml, line 2: 'wordlst' is not a setting. Did you mean 'wordlist'?",
+        "study.yaml, line 3: 'bootstrap' is not a setting. Did you mean analysis.bootstrap?",
+        "tre.nwk does not exist. Did you mean 'tree.nwk'?",
+        "line 7: features.x: 'distanse' is not a setting. Did you mean 'distance'?",
+        *(f"l.csv, row {row}: " for row in (3, 4, 5)),
+        *("f.csv, row 3: B has '0.5' for a", "f.csv, row 4: C has 'l' for a", "f.csv, rows 2 and 6: "),
+        *(f"m.csv, row {row}: " for row in (3, 4)),
+    ]
+    assert [sum(part in line for line in lines) for part in expected] == [1] * len(lines), lines
 
 
 def test_bad_input_exits_2_with_its_cause(tmp_path, command):

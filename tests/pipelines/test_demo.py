@@ -1,6 +1,7 @@
 """The demo, as a user runs it: real Ray, FFmpeg, faces, OCR and Whisper."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -8,11 +9,13 @@ import time
 from contextlib import suppress
 from ipaddress import ip_address
 from types import SimpleNamespace
+from xml.etree import ElementTree
 
 import dendropy
 import psutil
 import pytest
 from dendropy.calculate.treecompare import symmetric_difference
+from PIL import Image
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +63,37 @@ def test_it_ends_with_the_report(demo):
     assert report.count("<figcaption>The true tree") == 3
     assert len(demo.progress.splitlines()) < 30 and "pid=" not in demo.progress
     assert "Started a local Ray instance" in (demo.folder / "logs/ray.log").read_text()
+
+
+def test_the_report_in_a_browser(demo, browse, download, rows):
+    page = browse(demo.folder / "report.html")
+    order = ["Findings", "Corpus", "Classifier", "Cognates", "Trees", "Agreement", "Methods"]
+    assert page.locator("h2").all_inner_texts()[:7] == order
+    findings = page.locator(".findings li").all_inner_texts()
+    assert findings[0].startswith("Tentative") == ("Most of its shape" not in findings[0])  # speech is never firm
+    assert "It has 5 of the true tree's 5 splits" in findings[1] and "A model placed 100%" in findings[1]
+    assert not page.locator("img, image, audio, video").count() and "Mara Tolin" not in page.content()
+    tree, truth = (page.locator(f"[data-name=lexicon-{name}]").bounding_box() for name in ("tree", "reference"))
+    assert tree["y"] == truth["y"] and tree["x"] + tree["width"] <= truth["x"]
+
+    words = [row for row in rows(demo.folder / "cognates/cognates.csv") if row["Concept"] == "water"]
+    page.select_option("#concept", "water")
+    assert page.locator("#sets tbody tr:visible").count() == len({row["Cognateset_ID"] for row in words})
+    page.fill("#query", f"{words[0]['Language'].upper()} {words[0]['Form']}")
+    assert page.locator("#sets .hit:visible").all_inner_texts() == [f"{words[0]['Language']} {words[0]['Form']}†"]
+
+    assert page.get_by_text("Save CSV").count() == page.locator("table").count()
+    assert page.get_by_text("Save SVG").count() == page.locator("svg").count()
+    saved = rows(download(page, "[data-name=agreement]", "Save CSV"))
+    exact = [float(row["rho"]) for row in rows(demo.folder / "comparison/pairs.csv")]
+    assert [float(row["ρ"]) for row in saved] == pytest.approx(exact, abs=0.005)
+    assert "Aruna" in "".join(
+        ElementTree.parse(download(page, "[data-name=speech-tree]", "Save SVG")).getroot().itertext()
+    )
+    picture = Image.open(download(page, "[data-name=speech-tree]", "Save PNG"))
+    assert picture.width > 1200 and picture.convert("L").getextrema()[0] < 100
+    methods = page.locator("#citable p").all_inner_texts()
+    assert len(re.findall(r"[a-z.] (?:19|20)\d\d[);]", methods[0])) == len(methods) - 1 > 5
 
 
 @pytest.mark.parametrize("evidence", ["lexicon", "typology"])
