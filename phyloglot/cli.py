@@ -1,5 +1,6 @@
 """The command line: argument parsing only."""
 
+import gc
 import signal
 import sys
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -327,12 +328,14 @@ def main() -> None:
         raise KeyboardInterrupt
 
     signal.signal(signal.SIGTERM, terminate)
+    gc.set_threshold(200_000)  # imports and tables make many objects, and few cycles
     try:
         app(prog_name="phyloglot")
     except (phyloglot.PhyloglotError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, phyloglot.InputError) else 1)
     finally:
+        gc.freeze()  # or leaving would walk through them all
         if terminated:
             print("Stopped. The same command carries on from what is finished.", file=sys.stderr)
             sys.exit(128 + signal.SIGTERM)

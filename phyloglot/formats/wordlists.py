@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import count
 from pathlib import PurePosixPath
 from typing import Any
@@ -84,7 +85,7 @@ class WordList:
         return dict(concepts)
 
     def renamed(self, names: dict[str, str]) -> "WordList":
-        words = [replace(word, language=names[word.language]) for word in self.words]
+        words = [w if names[w.language] == w.language else replace(w, language=names[w.language]) for w in self.words]
         return replace(self, words=words, readings={names.get(own, own): how for own, how in self.readings.items()})
 
     def coded_only_in(self, concepts: set[str]) -> "WordList":
@@ -200,9 +201,8 @@ def _words(entry: Entry, language: str, concept: str, spelling: Spelling, unknow
         )
     cell = f",{entry.sets}".replace(f",{entry.concept}-", ",")[1:]  # as in `cognates.csv`
     # Synonyms beside as many sets have one each.
-    each = next(
-        (own for own in (re.split(marks, cell) for marks in ("[;/]", "[,;/]")) if len(own) == len(forms) > 1), None
-    )
+    splits = (re.split(marks, cell) for marks in ("[;/]", "[,;/]") if len(forms) > 1)
+    each = next((own for own in splits if len(own) == len(forms)), None)
     sets = list(map(_cognate_sets, each or [cell] * len(forms)))
     loan = bool(re.match(r"-\d", cell) or (entry.loan and not re.fullmatch(NO_LOAN, entry.loan.casefold())))
     words = {
@@ -261,6 +261,8 @@ def chosen_concepts(source: Location, lists: list[WordList]) -> list[set[str]]:
 
 def _synonyms(cell: str) -> list[str]:
     """`lima, rima (hand)` is two forms. A bracket inside a word holds an optional sound, and stays."""
+    if cell.isalpha():
+        return [cell]
     if cell.casefold() == "n/a" or re.fullmatch(r"#[A-Z/0]+[!?]?", cell):
         return []
     # A whole cell in square brackets is a phonetic form.
@@ -269,6 +271,7 @@ def _synonyms(cell: str) -> list[str]:
     return [form.strip() for form in re.split(r"(?:[,;/]|\s~\s)(?![^(]*\))", uncommented)]
 
 
+@lru_cache(2**16)
 def _cognate_sets(cell: str) -> tuple[str, ...]:
     """Reads `1, 42` and `some:A/L`. A doubtful `3?` is no judgement; LingPy writes 0 for none and -3 for a loan."""
     if re.fullmatch(NO_VALUE, cell.casefold()):

@@ -46,7 +46,11 @@ class Inputs:
         uses = Counter(language for own in files.values() for language in own)
         common = {language for language, count in uses.items() if count > 1}
         lines = [
-            f"{name} lacks {', '.join(lack)}." for name, own in files.items() if (lack := sorted(common - set(own)))
+            f"{name} lacks {', '.join(lack)}."
+            if len(lack) <= len(own)
+            else f"{name} has only {', '.join(sorted(own))}."
+            for name, own in files.items()
+            if (lack := sorted(common - set(own)))
         ]
         for name, own in files.items() if len(files) > 1 else []:
             others = sorted(set(uses) - set(own))
