@@ -27,7 +27,7 @@ SIZES = {"small": (4, 40, 2), "usual": (20, 200, 12), "large": (200, 200, 120)} 
 COMMANDS = {
     "help": "--help",
     "init": "init {given}",
-    "check": "check {given}/study.yaml",
+    "check": "check {given}/all.yaml",
     "tree": "tree {given}/features.csv -o {out}",
     "compare": "compare {given}/words.csv {given}/features.csv --reference {given}/true.nwk -o {out}",
     "detect": "cognates detect {given}/words.csv --no-expert-sets -o {out}",
@@ -74,6 +74,7 @@ def simulate(folder, count, concepts, minutes, seed=1):
         "tables.yaml": "languages: languages.csv\nwordlist: words.csv\nfeatures: {grammar: features.csv}\n"
         "reference_tree: true.nwk\n",
     }
+    files["all.yaml"] = files["tables.yaml"] + "recordings: recordings\n"
     folder.mkdir(parents=True)
     for name, text in files.items():
         (folder / name).write_text(text)

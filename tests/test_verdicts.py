@@ -13,8 +13,8 @@ ROW = {"languages": 16, "rho": 0.5, "p_holm": 0.01, "p_given_geography_holm": 0.
         ({"p_given_geography_holm": 0.2}, "tentative", "Geography alone"),
         ({"p_without_it": 0.05}, "tentative", "It rests on Yami."),
         ({"languages": 7}, "tentative", "So few languages"),
-        ({"p_holm": 0.05}, "weak", "does not show that they are unrelated"),
-        ({"p_holm": None, "rho": None}, "weak", "too few"),
+        ({"p_holm": 0.05}, "open", "does not show that they are unrelated"),
+        ({"p_holm": None, "rho": None}, "open", "too few"),
     ],
 )
 def test_agreement_is_firm_only_if_it_passes_every_check(change, trust, reason):

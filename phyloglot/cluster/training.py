@@ -40,7 +40,7 @@ def train(session: Session, label: str, work: Work, loop: Callable[[Any], None],
             ),
             run_config=ray.train.RunConfig(name=f"run-{time.time_ns()}", storage_path=str(scratch)),
         )
-        progress.write(f"waiting for {count} free {'GPUs' if gpus else f'workers of {cores} cores'}")
+        progress.write(f"waiting for free {'GPUs' if gpus else 'cores'} ({count * cores})")
         with polling(lambda: update(progress.read().decode())):
             try:
                 trainer.fit()

@@ -7,7 +7,7 @@ from typing import Literal
 from phyloglot.formats.trees import Clade
 from phyloglot.report.findings import Findings, Row, Words
 
-Trust = Literal["firm", "tentative", "weak"]
+Trust = Literal["firm", "tentative", "weak", "open"]
 SUPPORTED, SIGNIFICANT = 0.7, 0.05
 FEWEST_FOR_FIRM = 8  # languages
 NAMED_GROUPS, NAMED_LANGUAGES = 5, 4
@@ -42,8 +42,13 @@ def _groups(f: Findings, name: str) -> str:
         if support >= SUPPORTED:
             sides[min(split, tree.languages - split, key=lambda side: (side not in names, len(side)))] = support
     ranked = sorted(sides, key=lambda side: (side not in names, -round(sides[side], 1), -len(side), sorted(side)))
-    shown = [f"{names.get(side) or _listed(sorted(side))} ({sides[side]:.0%})" for side in ranked[:NAMED_GROUPS]]
-    more = f"; and {len(ranked) - NAMED_GROUPS} more groups" * (len(ranked) > NAMED_GROUPS)
+    chosen: list[Clade] = []
+    for side in ranked:
+        # Cut short, a large group's name would read like that of one inside it.
+        if side in names or len(side) <= NAMED_LANGUAGES or all(side.isdisjoint(other) for other in chosen):
+            chosen.append(side)
+    shown = [f"{names.get(side) or _listed(sorted(side))} ({sides[side]:.0%})" for side in chosen[:NAMED_GROUPS]]
+    more = f"; and {len(ranked) - len(shown)} more" * (len(ranked) > len(shown))
     return f"sets apart {'; '.join(shown)}{more}" if shown else "shows no well-supported group"
 
 
@@ -53,7 +58,7 @@ def _tree(f: Findings, name: str) -> Verdict:
     supported = sum(support >= SUPPORTED for support in phylogeny.tree.splits().values())
     text = f"The {name} tree of {count} languages {_groups(f, name)}."
     for row in (row for row in f.against_reference[0] if row["evidence"] == name and row["reference_splits"]):
-        text += f" It has {row['recovered']} of the {truth}'s {row['reference_splits']} splits"
+        text += f" Of the {truth}'s splits it has {row['recovered']} of {row['reference_splits']}"
         text += f", and contradicts {row['contradicted']}." if row["contradicted"] else "."
     if count < 4:
         return _judged("trees", text, "", ["Three languages allow only one unrooted tree."])
@@ -66,10 +71,10 @@ def _tree(f: Findings, name: str) -> Verdict:
     doubts = [
         "Rely on those alone." * (count - 3 <= 3 * supported < 2 * (count - 3)),
         "It shows how alike the languages sound, which need not come from descent." * (name == "speech"),
-        "Structural features also spread by contact." * (name not in ("speech", "lexicon")),
+        "Shared features can also come from contact." * (name not in ("speech", "lexicon")),
         f"A model placed {guessed:.0%} of the words, and support does not allow for its errors." * (guessed > 0.25),
     ]
-    ground = f"{supported} of {count - 3} possible splits have {SUPPORTED:.0%} support or more, from {phylogeny.basis}."
+    ground = f"Splits with {SUPPORTED:.0%} support or more: {supported} of {count - 3}, from {phylogeny.basis}."
     return _judged("trees", text, ground, weak, doubts)
 
 
@@ -79,13 +84,13 @@ def _agreement(row: Row, a: str, b: str) -> Verdict:
 
     if row["p_holm"] is None:
         reason = f"Their {row['languages']} shared languages are too few, or all equally far apart."
-        return _judged("agreement", f"The {a} and {b} distances could not be compared.", "", [reason])
+        return Verdict("agreement", f"The {a} and {b} distances could not be compared.", "open", reason)
     p = "below 0.001" if row["p_holm"] < 0.001 else f"{row['p_holm']:.3f}"
     ground = f"The corrected p is {p}, on {row['languages']} languages."
     rho = f"(ρ = {row['rho']:z.2f})".replace("-", "−")
     if fails(row["p_holm"]):
         text = f"No agreement was shown between {a} and {b} {rho}."
-        return _judged("agreement", text, ground, ["That does not show that they are unrelated."])
+        return Verdict("agreement", text, "open", f"{ground} That does not show that they are unrelated.")
     doubts = [
         "Geography alone could explain it." * fails(row["p_given_geography_holm"]),
         f"It rests on {row['rests_most_on']}." * fails(row["p_without_it"]),
@@ -137,8 +142,10 @@ def verdicts(f: Findings) -> Iterator[Verdict]:
         if found := [row for row in rows if (row["p_holm"] or 1) < SIGNIFICANT]:
             best = max(found, key=lambda row: row["rho"])
             verdict = _agreement(best, evidence, f"“{best['group']}”")
-            lead = f"Of {len(rows)} feature groups, {len(found)} agree{'s' * (len(found) == 1)} with {evidence}, "
-            text = f"{lead}“{best['group']}” most (ρ = {best['rho']:.2f})."
+            text = (
+                f"The feature group that agrees best with {evidence} is “{best['group']}” (ρ = {best['rho']:.2f}). "
+                f"Groups that agree beyond chance: {len(found)} of {len(rows)}."
+            )
             yield Verdict("agreement", text, verdict.trust, verdict.reason)
     if f.classifier:
         yield _classifier(f, f.classifier)

@@ -71,7 +71,7 @@ def test_the_report_in_a_browser(demo, browse, download, rows):
     assert page.locator("h2").all_inner_texts()[:7] == order
     findings = page.locator(".findings li").all_inner_texts()
     assert findings[0].startswith("Tentative") == ("Most of its shape" not in findings[0])  # speech is never firm
-    assert "It has 5 of the true tree's 5 splits" in findings[1] and "A model placed 100%" in findings[1]
+    assert "splits it has 5 of 5" in findings[1] and "A model placed 100%" in findings[1]
     assert not page.locator("img, image, audio, video").count() and "Mara Tolin" not in page.content()
     tree, truth = (page.locator(f"[data-name=lexicon-{name}]").bounding_box() for name in ("tree", "reference"))
     assert tree["y"] == truth["y"] and tree["x"] + tree["width"] <= truth["x"]

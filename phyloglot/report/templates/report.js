@@ -70,6 +70,6 @@ if (sets) {
       const byConcept = terms.every((term) => folded(row.cells[0].textContent).includes(term));
       if (!row.hidden) for (const word of words) word[0].classList.toggle("hit", !byConcept && fits(word));
     }
-    status.textContent = found > sets.dataset.most ? `The first ${sets.dataset.most} of ${found} sets` : `${found} sets`;
+    status.textContent = found > sets.dataset.most ? `The first ${sets.dataset.most} of ${found.toLocaleString("en")} sets` : `${found} sets`;
   };
 }
