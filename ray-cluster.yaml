@@ -23,6 +23,9 @@ available_node_types:
     resources: {CPU: 0}  # it runs the study's driver alone
     node_config:
       InstanceType: r6i.2xlarge
+      # The shared storage is a bucket. Make two instance profiles first: phyloglot-bucket may read and write it, and
+      # phyloglot-head may also use EC2 and pass the other's role.
+      IamInstanceProfile: {Name: phyloglot-head}
       BlockDeviceMappings: &disk
         - {DeviceName: /dev/sda1, Ebs: {VolumeSize: 200, VolumeType: gp3, Encrypted: true}}
   cpu:  # ingestion, sweeps and trees
@@ -33,7 +36,6 @@ available_node_types:
       InstanceType: m6i.4xlarge
       InstanceMarketOptions: {MarketType: spot}
       BlockDeviceMappings: *disk
-      # The shared storage is a bucket. Make this profile, let it read and write the bucket, and let the head pass it.
       IamInstanceProfile: &bucket {Name: phyloglot-bucket}
   gpu:  # encoding, fine-tuning and tagging
     min_workers: 0

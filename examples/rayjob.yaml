@@ -16,7 +16,7 @@ spec:
     rayVersion: "2.61.0"
     authOptions: {mode: token}
     enableInTreeAutoscaling: true
-    autoscalerOptions: {version: v2}  # the first does not say how far the cluster can grow
+    autoscalerOptions: {version: v2}  # the first does not say when a request can never be met
     headGroupSpec:
       rayStartParams: {num-cpus: "0", disable-usage-stats: "true"}
       template:

@@ -55,6 +55,19 @@ def test_stale_results_go_but_edited_and_reused_ones_stay(tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {".phyloglot", "edited", "model", "current", "nj.nwk"}
 
 
+def test_a_new_model_takes_the_old_ones_other_files_away_at_once(tmp_path):
+    Output(tmp_path, "run").write_all({"m/model.json": "tuned", "m/encoder/weights": "tuned", "tree": "old"})
+    Output(tmp_path, "run").write_all({"model.json": "frozen"}, "m")
+    assert [path.name for path in (tmp_path / "m").iterdir()] == ["model.json"] and (tmp_path / "tree").exists()
+
+
+def test_an_input_is_kept_under_any_of_its_paths(tmp_path):
+    Output(tmp_path / "real", "run").write("model/a", "result")
+    (tmp_path / "link").symlink_to(tmp_path / "real")
+    Output(tmp_path / "link", "run").remove_stale([Location.of(tmp_path / "real/model")])
+    assert (tmp_path / "real/model/a").exists()
+
+
 def test_a_full_disk_leaves_the_old_result_whole(tmp_path):
     old = {"a.csv": "old", "b.csv": "old", "model.json": "old"}
     Output(tmp_path, "run").write_all(old)
@@ -156,7 +169,7 @@ def test_a_bucket_gives_what_a_disk_gives_and_keeps_no_broken_upload(bucket, sav
     far, near = phyloglot.tree(source, bucket / "out", 20), phyloglot.tree(saved(TABLE), tmp_path / "out", 20)
     assert far.tables["splits"].equals(near.tables["splits"]) and list(far.trees) == list(near.trees)
     with pytest.raises(InputError, match="no such file"):
-        (bucket / "copy").write(bucket / "gone")
-    assert not (bucket / "copy").is_file()
+        source.write(bucket / "gone")
+    assert source.read() == TABLE.encode()
     with Output(bucket / "out", "run"), pytest.raises(PhyloglotError, match="another run"):
         phyloglot.tree(source, bucket / "out", 20)

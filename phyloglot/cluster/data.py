@@ -9,11 +9,12 @@ import pickle
 import traceback
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, TypeVar
 
 from phyloglot.cluster.progress import Update, polling
-from phyloglot.cluster.resources import Share
-from phyloglot.cluster.session import Resized, Session
+from phyloglot.cluster.resources import WORKER_MEMORY, Share
+from phyloglot.cluster.session import Resized, Session, WorkersFailed
 from phyloglot.errors import PhyloglotError
 from phyloglot.formats.study import ClusterSettings
 
@@ -28,12 +29,12 @@ Pending = dict[str, tuple[T, int]]  # each item by its name, with its size in by
 Take = Callable[[Any], str]  # takes in a result, removes its item from the pending once it is whole, and says how far
 
 
-def _batched(items: Iterable[tuple[T, int]]) -> list[list[T]]:
+def _batched(items: Iterable[tuple[T, int]], most: int) -> list[list[T]]:
     """Largest first."""
     tasks: list[list[T]] = []
     filled = 0
     for item, size in sorted(items, key=lambda entry: -entry[1]):
-        if not tasks or len(tasks[-1]) == TASK_RECORDINGS or filled > TASK_BYTES:
+        if not tasks or len(tasks[-1]) == most or filled > TASK_BYTES:
             tasks.append([])
             filled = 0
         tasks[-1].append(item)
@@ -78,16 +79,15 @@ def _dataset(items: list[Any], share: Share, stated: ClusterSettings) -> Any:
     return dataset
 
 
-def _mapped(dataset: Any, job: type, arguments: tuple[Any, ...], pool: tuple[int, int], cpus: int, gpus: int) -> Any:
+def _mapped(dataset: Any, job: type, arguments: tuple[Any, ...], pool: tuple[int, int], **needs: Any) -> Any:
     from ray.data import ActorPoolStrategy
 
     return dataset.map(
         _Actor,
-        fn_constructor_args=(job, arguments, pool[1], gpus),
+        fn_constructor_args=(job, arguments, pool[1], needs["num_gpus"]),
         compute=ActorPoolStrategy(size=pool[0], max_tasks_in_flight_per_actor=1),
         max_task_retries=RETRIES,
-        num_cpus=cpus,
-        num_gpus=gpus,
+        **needs,
     )
 
 
@@ -97,7 +97,9 @@ def _network_pool(share: Share, most: int) -> tuple[int, int]:
     return workers, max(1, share.cpus // workers) if share.private else 1
 
 
-def _round(session: Session, share: Share, dataset: Any, pending: Pending[Any], gpus: bool) -> Iterator[Any]:
+def _round(
+    session: Session, share: Share, build: Callable[[], Any], pending: Pending[Any], gpus: bool
+) -> Iterator[Any]:
     """Ends early if a node is lost, or if new nodes will save more than the work in hand that is given up."""
     resized = False
 
@@ -110,29 +112,39 @@ def _round(session: Session, share: Share, dataset: Any, pending: Pending[Any], 
             if dataset._current_executor:
                 dataset._current_executor.shutdown(force=True)
 
-    with polling(watch, 2), warnings.catch_warnings(action="ignore"):  # that there are fewer items than actors
-        yield from (pickle.loads(row["item"]) for row in dataset.iter_rows())
+    with warnings.catch_warnings(action="ignore"):  # that there are fewer items than actors, and of renamed options
+        dataset = build()
+        with polling(watch, 2):
+            yield from (pickle.loads(row["item"]) for row in dataset.iter_rows())
+    if pending:
+        watch()
     if resized:
         raise Resized
 
 
 def _rounds(
-    session: Session, label: str, pending: Pending[Any], build: Callable[[Share], Any], take: Take, gpus: bool
+    session: Session,
+    label: str,
+    pending: Pending[Any],
+    build: Callable[[Share, list[Any]], Any],
+    take: Take,
+    gpus: bool,
 ) -> None:
     def attempt(share: Share, update: Update) -> None:
-        before = None
-        while len(pending) not in (0, before):
-            before = len(pending)
-            with warnings.catch_warnings(action="ignore"):  # retries are to get another spelling
-                dataset = build(share)
-            for result in _round(session, share, dataset, pending, gpus):
-                if isinstance(result, Exception):
-                    traceback.print_exception(result)
-                    raise result if isinstance(result, PhyloglotError) else session.explained(label, result)
-                update(take(result))
+        # In the end each item goes alone, so that one that kills its worker takes no others with it.
+        for together in (TASK_RECORDINGS, 1):
+            before = None
+            while len(pending) not in (0, before):
+                before = len(pending)
+                for result in _round(
+                    session, share, partial(build, share, _batched(pending.values(), together)), pending, gpus
+                ):
+                    if isinstance(result, Exception):
+                        raise WorkersFailed from result
+                    update(take(result))
 
     if pending:
-        session.run(label, attempt, gpus)
+        session.run(label, attempt, gpus, most=len(pending))
 
 
 def map_items(
@@ -140,10 +152,16 @@ def map_items(
 ) -> None:
     """Builds a network's `job(*arguments)` once on each GPU, or on CPUs, and calls it on lists of the items."""
 
-    def build(share: Share) -> Any:
-        tasks = _batched(pending.values())
+    def build(share: Share, tasks: list[Any]) -> Any:
         pool = _network_pool(share, len(tasks))
-        return _mapped(_dataset(tasks, share, session.stated), job, arguments, pool, pool[1], min(share.gpus, 1))
+        return _mapped(
+            _dataset(tasks, share, session.stated),
+            job,
+            arguments,
+            pool,
+            num_cpus=0 if share.gpus else pool[1],
+            num_gpus=min(share.gpus, 1),
+        )
 
     _rounds(session, label, pending, build, take, gpus=True)
 
@@ -164,15 +182,18 @@ def split_and_map(
     The pool of a `network` takes the GPUs.
     """
 
-    def build(share: Share) -> Any:
-        tasks = _batched(pending.values())
-        threads = max(1, min(MOST_MODEL_COPIES, share.cpus // len(tasks), *share.nodes.values()))
+    def build(share: Share, tasks: list[Any]) -> Any:
+        threads = max(1, min(MOST_MODEL_COPIES, share.cpus // len(tasks), *filter(None, share.nodes.values())))
 
         def parts(row: Row) -> Iterator[Row]:
             return _rows(lambda items: split(share, threads, items), row)
 
         dataset = _dataset(tasks, share, session.stated).flat_map(parts, num_cpus=1, max_retries=RETRIES)
         pool = _network_pool(share, share.room) if network else (share.room, 1)
-        return _mapped(dataset, job, arguments, pool, 0, int(network and share.gpus > 0))
+        # The memory keeps a small node from getting as many of the pool as a large one.
+        memory = None if share.private else min(WORKER_MEMORY / 2, share.memory / pool[0] / 2)
+        return _mapped(
+            dataset, job, arguments, pool, num_cpus=0, num_gpus=int(network and share.gpus > 0), memory=memory
+        )
 
     _rounds(session, label, pending, build, take, network)

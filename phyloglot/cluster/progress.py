@@ -8,6 +8,8 @@ from contextlib import contextmanager, suppress
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
+from phyloglot.errors import InputError
+
 Update = Callable[[str], None]
 SECONDS_BETWEEN_LINES = 15
 
@@ -46,7 +48,7 @@ def polling(check: Callable[[], None], seconds: float = 0.5) -> Iterator[None]:
 
     def poll() -> None:
         while not ended.wait(seconds):
-            with suppress(OSError):  # a bucket's passing fault
+            with suppress(OSError, InputError):  # a file that is just being replaced
                 check()
 
     poller = threading.Thread(target=poll, daemon=True)

@@ -1,11 +1,14 @@
 """What a cluster has and can get, and whether its nodes can do the work."""
 
+import math
+import re
 import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from phyloglot.errors import InputError
+from phyloglot.errors import InputError, PhyloglotError
 from phyloglot.formats.study import ClusterSettings
 from phyloglot.storage import Location
 from phyloglot.storage.provenance import source_digest
@@ -41,14 +44,14 @@ def _counted(number: int, noun: str) -> str:
 def _working_nodes() -> list[dict[str, Any]]:
     import ray
 
-    return [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+    return [node for node in ray.nodes() if node["Alive"] and {"CPU", "GPU"} & set(node["Resources"])]
 
 
 def present(stated: ClusterSettings, private: bool) -> Share:
     nodes = _working_nodes()
     cpus, gpus, memory = (int(sum(n["Resources"].get(name, 0) for n in nodes)) for name in ("CPU", "GPU", "memory"))
     return Share(
-        {node["NodeID"]: int(node["Resources"]["CPU"]) for node in nodes},
+        {node["NodeID"]: int(node["Resources"].get("CPU", 0)) for node in nodes},
         min(cpus, stated.cpus or cpus),
         min(gpus, gpus if stated.gpus is None else stated.gpus),
         memory,
@@ -56,37 +59,73 @@ def present(stated: ClusterSettings, private: bool) -> Share:
     )
 
 
-def ceiling(name: str) -> int:
-    """The most CPUs or GPUs that the cluster has, or that its autoscaler says it can start."""
+def there(name: str) -> int:
+    return int(sum(node["Resources"].get(name, 0) for node in _working_nodes()))
+
+
+def autoscaler_limits() -> dict[str, float]:
+    """The most CPUs and GPUs that the autoscaler may run. Ray does not say, so its file is read on the head.
+
+    They are 0 without an autoscaler, and infinite where it runs elsewhere, as on Kubernetes.
+    """
     import ray
-    from ray._private.state import state
 
-    return int(
-        max(ray.cluster_resources().get(name, 0), (state.get_max_resources_from_cluster_config() or {}).get(name, 0))
-    )
+    def read(port: str) -> Any:  # sent whole, since the head may lack phyloglot
+        import psutil
+        import yaml
+
+        for process in psutil.process_iter(["cmdline"]):
+            words = process.info["cmdline"] or []
+            options = dict(word.partition("=")[::2] for word in words)
+            if re.search(r"autoscaler\S*monitor.py", " ".join(words)) and options.get("--gcs-address", "").endswith(
+                port
+            ):
+                file = options.get("--autoscaling-config")
+                return yaml.safe_load(Path(file).expanduser().read_text()) if file else {}
+        return None
+
+    port = ":" + ray.get_runtime_context().gcs_address.rpartition(":")[2]
+    config = ray.get(ray.remote(num_cpus=0, resources={"node:__internal_head__": 0.001})(read).remote(port))
+    return {name: math.inf if config is None else most_startable(config, name) for name in ("CPU", "GPU")}
 
 
-def require(name: str, count: int, purpose: str) -> None:
-    if count > (most := ceiling(name)):
-        raise InputError(
-            f"{purpose} needs {_counted(count, name)}, but this Ray has at most {most}, "
-            "counting all that an autoscaler can start. Ask for fewer, or use a larger cluster."
-        )
+def most_startable(config: dict[str, Any], name: str) -> int:
+    kinds, limit = config.get("available_node_types", {}), config.get("max_workers", 2)
+    sizes = {kind: own.get("resources", {}).get(name, 0) for kind, own in kinds.items()}
+    workers = [sizes[kind] for kind, own in kinds.items() for _ in range(own.get("max_workers", limit))]
+    return int(sizes.get(config.get("head_node_type"), 0) + sum(sorted(workers, reverse=True)[:limit]))
+
+
+def too_many(purpose: str, count: int, name: str, most: float | None) -> InputError:
+    has = "its autoscaler cannot start so many" if most is None else f"this Ray has at most {most:.0f}"
+    return InputError(f"{purpose} needs {_counted(count, name)}, but {has}. Ask for fewer, or use a larger cluster.")
+
+
+def _refused(demand: Any) -> bool:
+    """Whether the autoscaler has found that no nodes of its own could ever meet this placement group."""
+    import ray
+    from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply
+
+    status = GetClusterStatusReply.FromString(ray._private.worker.global_worker.gcs_client.get_cluster_status())
+    return any(demand.id.hex() in own.details for own in status.autoscaling_state.infeasible_gang_resource_requests)
 
 
 def wait_for(name: str, wanted: int, least: int, say: Callable[[str], None], update: Callable[[str], None]) -> None:
     """The demand is a placement group, which the autoscaler sees and which does not outlive this process."""
     import ray
 
-    def count() -> int:
-        return int(sum(node["Resources"].get(name, 0) for node in _working_nodes()))
-
-    if count() >= wanted:
+    if there(name) >= wanted:
         return
-    say(f"Waiting for nodes: {count()} of {_counted(wanted, name)} are there.")
+    say(f"Waiting for nodes: {there(name)} of {_counted(wanted, name)} are there.")
     demand, deadline = ray.util.placement_group([{name: 1}] * wanted), time.monotonic() + PATIENCE
     try:
-        while (have := count()) < (wanted if time.monotonic() < deadline else least):
+        while (have := there(name)) < (wanted if time.monotonic() < deadline else least):
+            if time.monotonic() > deadline:
+                raise PhyloglotError(
+                    f"Only {have} of {_counted(least, name)} came in {PATIENCE // 60} minutes. See `ray status`."
+                )
+            if _refused(demand):
+                raise too_many("The work", wanted, name, None)
             update(f"waiting for nodes, with {have} of {_counted(wanted, name)}")
             time.sleep(1)
     finally:

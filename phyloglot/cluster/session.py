@@ -1,5 +1,6 @@
 """Joins a Ray cluster, or starts a private one, once there is work for it; and sees each stage through."""
 
+import math
 import os
 import shutil
 import signal
@@ -11,7 +12,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
-from itertools import count
+from functools import cached_property
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -35,7 +36,7 @@ class Resized(Exception):
 
 
 class WorkersFailed(Exception):
-    """Raised from an error of Ray Train or Tune, so that it counts as Ray's own do."""
+    """Raised from an error of Ray Train, Tune or a row of Data, so that it counts as Ray's own do."""
 
 
 class Session:
@@ -82,20 +83,24 @@ class Session:
     def present(self) -> Share:
         return resources.present(self.stated, bool(self.scratch))
 
-    def run(self, label: str, attempt: Callable[[Share, Update], T], gpus: bool = False, workers: int = 0) -> T:
+    def run(
+        self, label: str, attempt: Callable[[Share, Update], T], gpus: bool = False, workers: int = 0, most: float = 1
+    ) -> T:
         """Calls `attempt` until it returns, again whenever workers are lost. It must carry on from finished work.
 
-        With `gpus`, the stage can use them. It cannot start with fewer than `workers` of those, or else of cores.
+        With `gpus`, the stage can use them. Of those, or else of cores, it needs exactly `workers` if that is set, and
+        otherwise waits for no more than the `most` that it can keep busy.
         """
         self.connect()
         from ray.exceptions import RayError
 
         with stage_line(self._console, label) as update, self._logged():
-            failures, numbers = 0, count()
+            failures = 0
             while True:
                 nodes = set(self.present().nodes)
                 try:
-                    return attempt(self._obtain(gpus, workers, next(numbers) == 0, update), update)
+                    share, most = self._obtain(gpus, workers, most, update), 1  # once under way, it waits no more
+                    return attempt(share, update)
                 except Resized:
                     continue
                 except (RayError, WorkersFailed) as error:
@@ -104,35 +109,45 @@ class Session:
                         raise cause from error
                     failures += nodes <= set(self.present().nodes)
                     if failures == TRIES:
-                        raise self.explained(label, cause) from error
+                        summary, logs = str(cause).strip()[-300:], self.output.folder / "logs"
+                        raise PhyloglotError(
+                            f"{label} failed: {type(cause).__name__}: {summary}\nThe details are in {logs}"
+                        ) from error
                     self.say(f"{label}: a worker failed ({type(cause).__name__}). Carrying on from what is finished.")
 
-    def explained(self, label: str, cause: BaseException) -> PhyloglotError:
-        summary = f"{type(cause).__name__}: {str(cause).strip()[-300:]}"
-        return PhyloglotError(f"{label} failed: {summary}\nThe details are in {self.output.folder / 'logs'}")
-
-    def _obtain(self, gpus: bool, workers: int, first: bool, update: Update) -> Share:
-        """Waits for the stated resources; once a stage is under way, only for the least that will do."""
+    def _obtain(self, gpus: bool, workers: int, most: float, update: Update) -> Share:
         kind = "GPU" if gpus and (self.stated.gpus or (workers and self._may_have_gpus())) else "CPU"
         stated = self.stated.gpus if kind == "GPU" else self.stated.cpus
         if workers > (stated or workers):
             raise InputError(f"{workers} workers were asked for, but only {stated} {kind}s.")
-        resources.require(kind, workers or 1, "Training" if workers else "The work")
-        wanted = min(stated, resources.ceiling(kind)) if first and stated else 1
+        self._require(kind, workers or 1, "Training" if workers else "The work")
+        wanted = int(min(stated, most, self._most(kind, stated))) if stated else 1
         resources.wait_for(kind, workers or wanted, workers or 1, self.say, update)
         share = self.present()
         if str(share) != self._told:
             self._told = self.output.record["resources"] = str(share)
             self.say(f"Using {share}.")
-        if gpus and not share.gpus and self._may_have_gpus():
+        if gpus and not share.gpus and self.stated.gpus is None and self._most("GPU", 1):
             self.say("No GPU is running. Set cluster.gpus (--gpus) to have the autoscaler start some.")
         if not self.scratch and self.output.lease:
             resources.check_nodes(set(share.nodes) - self._checked, self.output.lease.sign, self._paths)
             self._checked |= set(share.nodes)
         return share
 
+    @cached_property
+    def _limits(self) -> dict[str, float]:
+        return {"CPU": 0, "GPU": 0} if self.scratch else resources.autoscaler_limits()
+
+    def _most(self, name: str, wanted: int) -> float:
+        """How many CPUs or GPUs there can be. The autoscaler is looked at only if fewer than `wanted` are there."""
+        return there if (there := resources.there(name)) >= wanted else max(there, self._limits[name])
+
+    def _require(self, name: str, wanted: int, purpose: str) -> None:
+        if wanted > (most := self._most(name, wanted)):
+            raise resources.too_many(purpose, wanted, name, most)
+
     def _may_have_gpus(self) -> bool:
-        return self.stated.gpus != 0 and resources.ceiling("GPU") > 0
+        return bool(self.stated.gpus) or (self.stated.gpus != 0 and 0 < self._most("GPU", 1) < math.inf)
 
     @contextmanager
     def _logged(self) -> Iterator[None]:
@@ -164,9 +179,10 @@ class Session:
                 self._start_private(logs) if self._address == "local" else self._join()
             where = "on this machine" if self.scratch else f"at {self._address}"
             self.say(f"Ray runs {where}. Its log is in {folder / 'logs'}")
-        resources.require("CPU", self.stated.cpus or 0, "cluster.cpus (--cpus)")
-        resources.require("GPU", self.stated.gpus or 0, "cluster.gpus (--gpus)")
-        resources.require("GPU" if self._may_have_gpus() else "CPU", self.trainers, "fine_tune.workers")
+        self._require("CPU", self.stated.cpus or 0, "cluster.cpus (--cpus)")
+        self._require("GPU", self.stated.gpus or 0, "cluster.gpus (--gpus)")
+        if self.trainers:
+            self._require("GPU" if self._may_have_gpus() else "CPU", self.trainers, "fine_tune.workers")
 
     def _upload(self, logs: Path) -> None:
         with suppress(OSError):

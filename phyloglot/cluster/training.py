@@ -1,12 +1,13 @@
 """Runs a training loop with Ray Train."""
 
+import math
 import time
 from collections.abc import Callable
 from typing import Any, Literal
 
 from phyloglot.cluster.progress import Update, polling
 from phyloglot.cluster.resources import Share
-from phyloglot.cluster.session import Session, WorkersFailed
+from phyloglot.cluster.session import Resized, Session, WorkersFailed
 from phyloglot.storage import Work
 
 Size = Literal["one core", "one machine", "gpus"]
@@ -22,6 +23,7 @@ def train(session: Session, label: str, work: Work, loop: Callable[[Any], None],
 
     def attempt(share: Share, update: Update) -> None:
         import ray.train
+        from ray.train.v2._internal.exceptions import WorkerGroupStartupTimeoutError
 
         from phyloglot.cluster.torch_workers import FileRendezvous, RayWorker, Trainer
 
@@ -38,14 +40,21 @@ def train(session: Session, label: str, work: Work, loop: Callable[[Any], None],
             scaling_config=ray.train.ScalingConfig(
                 num_workers=count, use_gpu=bool(gpus), resources_per_worker={"GPU": 1} if gpus else {"CPU": cores}
             ),
-            run_config=ray.train.RunConfig(name=f"run-{time.time_ns()}", storage_path=str(scratch)),
+            run_config=ray.train.RunConfig(
+                name=f"run-{time.time_ns()}",
+                storage_path=str(scratch),
+                failure_config=ray.train.FailureConfig(controller_failure_limit=0),
+            ),
         )
         progress.write(f"waiting for free {'GPUs' if gpus else 'cores'} ({count * cores})")
         with polling(lambda: update(progress.read().decode())):
             try:
                 trainer.fit()
             except ray.train.TrainingFailedError as error:
+                if isinstance(getattr(error, "controller_failure", None), WorkerGroupStartupTimeoutError):
+                    raise Resized from error  # by itself, Ray would wait for ever for a node that is gone
                 raise WorkersFailed from error
 
-    session.run(label, attempt, size == "gpus", workers)
+    session.run(label, attempt, size == "gpus", workers, math.inf if size == "gpus" and session.stated.gpus else 1)
+    _ = work.result  # the checkpoint stays unless the result can be seen
     scratch.delete()

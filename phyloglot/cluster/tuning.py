@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
 from phyloglot.cluster.progress import Update, polling
 from phyloglot.cluster.resources import Share
 from phyloglot.cluster.session import Session, WorkersFailed
-from phyloglot.errors import PhyloglotError
+from phyloglot.errors import InputError, PhyloglotError
 from phyloglot.storage import Location, Work, key_of
 
 Config = dict[str, Any]
@@ -66,8 +67,9 @@ def _run(config: Config, trial: Trial, configs: list[Config], board: Location, w
         deadline = time.monotonic() + LONGEST_WAIT
         at_rung = epoch >= FIRST_RUNG and epoch.bit_count() == 1
         while at_rung and time.monotonic() < deadline:
-            if all(reached is None or reached >= epoch for reached in board.read_json()[:number]):
-                break
+            with suppress(InputError, OSError):  # the board is just being replaced
+                if all(reached is None or reached >= epoch for reached in board.read_json()[:number]):
+                    break
             time.sleep(0.05)
         ray.tune.report({"loss": loss})
 
@@ -122,6 +124,6 @@ def search(
             raise PhyloglotError(f"{label} was interrupted")
         return standings.losses
 
-    losses = session.run(label, attempt)
+    losses = session.run(label, attempt, most=len(configs))
     scratch.delete()
     return losses

@@ -22,7 +22,12 @@ class Lease:
 
     def __init__(self, signs: Location, guarded: Location) -> None:
         self.sign, self._guarded = signs / f"{uuid.uuid4().hex}.json", guarded
-        self._owner = {"host": socket.gethostname(), "pid": os.getpid(), "since": psutil.Process().create_time()}
+        self._owner = {
+            "host": socket.gethostname(),
+            "container": os.path.realpath("/proc/self/ns/pid").rpartition("/")[2],  # each numbers its processes anew
+            "pid": os.getpid(),
+            "since": psutil.Process().create_time(),
+        }
         self._released = threading.Event()
         self._renewer = threading.Thread(target=self._renew, daemon=True)
 
@@ -55,19 +60,25 @@ class Lease:
 
     def _outlast(self, other: Location) -> None:
         """Removes the sign of a run that is gone. Both signs' times are the storage's, so clocks need not agree."""
-        with suppress(InputError):  # that run has just ended
-            owner, renewed = other.read_json(), other.info().mtime_ns
-            if not (here := owner["host"] == self._owner["host"]):
-                print(f"Making sure that the run on {owner['host']} has ended ...", file=sys.stderr)
-            while not here and renewed and renewed == other.info().mtime_ns:
-                if self.sign.info().mtime_ns - renewed > EXPIRY * 1e9:
-                    break
+        if not (renewed := other.info().mtime_ns):
+            return
+        owner: dict[str, Any] = dict.fromkeys(self._owner, "unknown")
+        with suppress(InputError):  # its run has just ended, or a power cut has emptied it
+            owner |= other.read_json()
+        if all(owner[name] == self._owner[name] for name in ("host", "container")):
+            alive = _is_running(owner)
+        else:
+            print(f"Making sure that the run on {owner['host']} has ended ...", file=sys.stderr)
+            while renewed == other.info().mtime_ns and (self.sign.info().mtime_ns or renewed) - renewed < EXPIRY * 1e9:
+                self.check()
+                other.refresh()
                 time.sleep(RENEWAL / 10)
-            if _is_running(owner) if here else other.info().mtime_ns not in (None, renewed):
-                raise PhyloglotError(
-                    f"{self._guarded}: another run is writing here (process {owner['pid']} on {owner['host']}). "
-                    "Wait for it, or choose another output folder."
-                )
+            alive = other.info().mtime_ns not in (None, renewed)
+        if alive:
+            raise PhyloglotError(
+                f"{self._guarded}: another run is writing here (process {owner['pid']} on {owner['host']}). "
+                "Wait for it, or choose another output folder."
+            )
         with suppress(OSError):
             other.delete()
 

@@ -5,7 +5,6 @@ import io
 import json
 import os
 import posixpath
-import shutil
 import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -95,6 +94,15 @@ class Location:
         info = self.info()
         return self.uri, info.size, info.mtime_ns
 
+    def resolved(self) -> str:
+        return os.path.realpath(self.uri) if self.is_local else self.uri
+
+    def refresh(self) -> None:
+        """NFS remembers for a minute that a file was missing, unless its folder is opened."""
+        for folder in (self.parent.parent, self.parent, self) if self.is_local else ():
+            with suppress(OSError):
+                os.close(os.open(folder.uri, os.O_RDONLY))
+
     def is_file(self) -> bool:
         return bool(self.info().type == fs.FileType.File)
 
@@ -137,7 +145,9 @@ class Location:
     def drafted(self, content: "Content") -> Iterator[Callable[[], None]]:
         """Gives a function that puts the file in place. On a disk it is written first, so that cannot fill the disk."""
         if not self.is_local:
-            yield lambda: self._fill(content)
+            # pyarrow cannot abandon an upload, and would complete a cut one. Ctrl-C does not reach a thread.
+            with ThreadPoolExecutor(1) as thread:
+                yield lambda: thread.submit(self._fill, content).result()
             return
         self._fs.create_dir(self.parent._path)
         draft = self.parent / f".{uuid.uuid4().hex}{DRAFT}"
@@ -148,18 +158,18 @@ class Location:
             Path(draft.uri).unlink(missing_ok=True)
 
     def _fill(self, content: "Content") -> None:
-        target = self._fs.open_output_stream(self._path, compression=None)
-        try:
-            with target:
-                if isinstance(content, Location):
-                    with content.open() as source:
-                        shutil.copyfileobj(source, target, CHUNK)
-                else:
-                    target.write(content.encode() if isinstance(content, str) else content)
-        except BaseException:
-            with suppress(OSError):
-                self.delete()  # pyarrow cannot abandon an upload, and has just completed it
-            raise
+        data = content.encode() if isinstance(content, str) else content
+        source = data.open() if isinstance(data, Location) else io.BytesIO(data)
+        with source, self._fs.open_output_stream(self._path, compression=None) as target:
+            while True:
+                try:
+                    chunk = source.read(CHUNK)
+                except OSError:
+                    target.close()  # which publishes the part
+                    self.delete()
+                    raise
+                if not target.write(chunk):
+                    return
 
     def write_json(self, value: Any) -> None:
         self.write(to_json(value))

@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import xxhash
@@ -99,9 +100,12 @@ class Output:
         with ExitStack() as drafts:
             publish = {n: drafts.enter_context((self.folder / n).drafted(contents[n])) for n in (*rest, *seals)}
             self._save_ledger()
-            self.remove(*{self.record_name} - set(contents))  # it must not outlive the results that it describes
             for names in (seals, rest):
                 each(Location.delete, [self.folder / n for n in names if (self.folder / n).is_file()], self.folder)
+            # Neither the record nor an earlier model's other files may outlive what they belong to.
+            sealed = tuple(seal[: seal.rfind("/") + 1] for seal in seals)
+            earlier = set(self._digests) - self._current
+            self.remove(*(name for name in earlier if name == self.record_name or name.startswith(sealed)))
             for names in (rest, seals):
                 each(lambda name: publish[name](), names, self.folder)
 
@@ -117,8 +121,9 @@ class Output:
             target = self.folder / name
             if self._present(name) in self._digests.pop(name):
                 target.delete()
-            while (target := target.parent) != self.folder and not target.files():
-                target.delete()
+            with suppress(OSError):  # until a folder is not empty
+                while (target := target.parent) != self.folder and target.is_local:
+                    Path(target.uri).rmdir()
         self._save_ledger()
 
     def remove_stale(self, kept: Sequence[Location] = ()) -> None:
@@ -126,5 +131,8 @@ class Output:
 
         The `kept` files and folders are earlier results that this run took as input.
         """
-        inputs = tuple(f"{location}/" for location in kept)
-        self.remove(*(n for n in set(self._digests) - self._current if not f"{self.folder / n}/".startswith(inputs)))
+        own = f"{self.folder.resolved()}/"
+        # An input that holds the output folder does not make all results inputs.
+        inputs = tuple(path for location in kept if not own.startswith(path := f"{location.resolved()}/"))
+        stale = set(self._digests) - self._current
+        self.remove(*(name for name in stale if not f"{(self.folder / name).resolved()}/".startswith(inputs)))

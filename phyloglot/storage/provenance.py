@@ -62,6 +62,5 @@ def recorded(
     with Output(folder, command) as output:
         output.record = {"command": command, "versions": _versions(), **settings, "inputs": digests}
         yield output
-        # An input that holds the output folder does not make all results inputs.
-        output.remove_stale([source for source in sources if not f"{output.folder}/".startswith(f"{source}/")])
+        output.remove_stale(sources)
         output.write_json(output.record_name, output.record | {"notes": output.notes})

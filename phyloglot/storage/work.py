@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from phyloglot.errors import InputError
+from phyloglot.errors import InputError, PhyloglotError
 from phyloglot.storage.locations import DRAFT, Content, Location, each
 
 MANIFEST = "manifest.json"
@@ -42,6 +42,7 @@ class Work:
     @property
     def done(self) -> bool:
         if not self._manifest:
+            self.folder.refresh()  # another machine may just have finished it
             try:
                 manifest = (self / MANIFEST).read_json()
             except InputError:  # there is none, or a power cut has left it empty
@@ -52,7 +53,11 @@ class Work:
 
     @property
     def result(self) -> Any:
-        return (self._manifest or (self / MANIFEST).read_json())["result"]
+        if not self.done:
+            raise PhyloglotError(
+                f"{self.folder}: a worker's files cannot be seen here. Do all nodes share this folder?"
+            )
+        return self._manifest["result"]
 
     def write_all(self, files: Mapping[str, Content], result: Any = None) -> None:
         """Writes its files, and finishes it."""

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from phyloglot.cluster import local
+from phyloglot.cluster.resources import most_startable
 from phyloglot.formats.study_file import read_study
 from phyloglot.storage import Location
 
@@ -21,6 +22,8 @@ def test_the_cluster_file_fits_rays_schema(monkeypatch):
     config = prepare_config(yaml.safe_load((ROOT / "ray-cluster.yaml").read_text()))
     validate_config(config)
     assert config["auth_mode"] == "token" and "--dashboard-host=127.0.0.1" in config["head_start_ray_commands"][-1]
+    assert (most_startable(config, "CPU"), most_startable(config, "GPU")) == (16 * 16 + 4 * 8, 4)
+    assert most_startable(config | {"max_workers": 2}, "CPU") == 32
     assert "ray-wheels" not in str(config)  # the default would install a nightly Ray
 
 

@@ -123,7 +123,9 @@ def test_a_photo_and_a_waived_headline(archive, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the stand-in decoder is a shell script")
-def test_common_voice_beside_a_recording_that_crashes_the_decoder(speech, tmp_path, monkeypatch, command, rows):
+def test_common_voice_beside_recordings_that_crash_the_decoder_and_the_worker(
+    speech, tmp_path, monkeypatch, command, rows
+):
     release = tmp_path / "in/cv-corpus-22.0/ami"
     (release / "clips").mkdir(parents=True)
     lines = ["client_id\tpath\tsentence\tlocale"]
@@ -133,12 +135,13 @@ def test_common_voice_beside_a_recording_that_crashes_the_decoder(speech, tmp_pa
     (release / "validated.tsv").write_text("\n".join(lines))
     (tmp_path / "in/Thao").mkdir()
     soundfile.write(tmp_path / "in/Thao/fatal.wav", speech, RATE)
-    crashing = (
-        f'#!/bin/sh\ncase "$*" in *fatal*pipe*) kill -SEGV $$;; esac\nexec {imageio_ffmpeg.get_ffmpeg_exe()} "$@"\n'
-    )
+    soundfile.write(tmp_path / "in/Thao/greedy.wav", speech[: 20 * RATE], RATE)  # it shares a task with the rest
+    faults = "*fatal*pipe*) kill -SEGV $$;; *greedy*) kill -KILL $PPID;;"
+    crashing = f'#!/bin/sh\ncase "$*" in {faults} esac\nexec {imageio_ffmpeg.get_ffmpeg_exe()} "$@"\n'
     (tmp_path / "ffmpeg").write_text(crashing)
     (tmp_path / "ffmpeg").chmod(0o755)
     monkeypatch.setenv("IMAGEIO_FFMPEG_EXE", str(tmp_path / "ffmpeg"))
-    assert "fatal.wav: FFmpeg crashed" in command("ingest", tmp_path / "in", "-o", tmp_path / "corpus", status=1).stderr
+    said = command("ingest", tmp_path / "in", "-o", tmp_path / "corpus", status=1).stderr
+    assert "fatal.wav: FFmpeg crashed" in said and "greedy.wav: kept killing the worker" in said
     windows = [(row["language"], row["speaker"]) for row in rows(tmp_path / "corpus/windows.csv")]
     assert windows == [("ami", "a" * 16)] * 2 + [("ami", "b" * 16)] * 2
