@@ -11,7 +11,7 @@ from rapidfuzz import process
 from phyloglot.errors import InputError, all_faults
 from phyloglot.formats.corpus import Corpus, Window, read_stored
 from phyloglot.formats.languages import name_key
-from phyloglot.formats.tables import header_key, read_table, to_csv
+from phyloglot.formats.tables import header_key, narrow, read_table, to_csv
 from phyloglot.storage import Location
 
 COLUMNS = ("recording", "start", "end", "anchor", "language", "speaker")
@@ -91,6 +91,7 @@ def _read(source: Location, recordings: Collection[str]) -> list[Correction]:
 
 
 def _seconds(text: str) -> float:
+    text = narrow(text)
     if re.search(r",\d{3}$", text):  # thousands or decimals
         raise ValueError
     parts = [float(part) for part in text.replace(",", ".").split(":")]

@@ -11,7 +11,7 @@ import numpy as np
 from phyloglot.errors import InputError, all_faults
 from phyloglot.formats import cldf, nexus
 from phyloglot.formats.languages import name_key
-from phyloglot.formats.tables import NO_VALUE, Table, header_key, read_table
+from phyloglot.formats.tables import NO_VALUE, Table, header_key, narrow, read_table
 from phyloglot.storage import Location
 
 Measure = Literal["share", "jaccard", "correlation"]
@@ -19,8 +19,8 @@ Orientation = Literal["rows", "columns"]
 NEXUS_SUFFIXES = (".nex", ".nexus", ".nxs")
 FEWEST_SETS = 10  # of a NEXUS file, for them to be its concepts and not its feature groups
 SAME_STATE = {
-    **dict.fromkeys(("+", "yes", "true", "1.0", "1,0"), "1"),
-    **dict.fromkeys(("-", "−", "–", "—", "no", "false", "0.0", "0,0"), "0"),
+    **dict.fromkeys(("+", "yes", "true"), "1"),
+    **dict.fromkeys(("-", "−", "–", "—", "no", "false"), "0"),
 }
 LANGUAGE_HEADERS = (
     "language",
@@ -72,7 +72,7 @@ def read_features(
             places = defaultdict(list)
             for number, name in enumerate(names):
                 places[name].append(table.rows[rows][number] if table.rows[rows] else 0)
-            for name, own in (entry for entry in places.items() if len(entry[1]) > 1):
+            for name, own in (entry for entry in places.items() if entry[0] and len(entry[1]) > 1):
                 where = f", rows {' and '.join(map(str, own))}" * any(own)
                 faults.append(f"{source}{where}: the {kind} {name!r} appears twice. Keep one, or rename one.")
     if ((table.states == table.states.max(axis=0)) | (table.states < 0)).all():
@@ -144,7 +144,7 @@ def _from_sheet(
     if not (kept and rows):
         raise InputError(f"{source}: has no features")
     languages, features = [cells[first] for _, cells in rows], [table.header[place] for place in kept]
-    written = np.array([[cells[place].casefold() for place in kept] for _, cells in rows], dtype=object)
+    written = np.array([[narrow(cells[place]).casefold() for place in kept] for _, cells in rows], dtype=object)
     known = set(map(name_key, known_languages))
     in_header, in_rows = (len(known & set(map(name_key, names))) for names in (features, languages))
     shown = in_header != in_rows or keys[first] in (*LANGUAGE_HEADERS, *FEATURE_HEADERS)
@@ -212,6 +212,8 @@ def _states(
 
 
 def _state(text: str) -> str | None:
+    if re.fullmatch(r"\d+([.,]0+)?(e\+?0+)?", text):  # as a spreadsheet's number formats write it
+        return re.split("[.,e]", text)[0]
     return None if re.fullmatch(NO_VALUE, text) else SAME_STATE.get(text, text)
 
 

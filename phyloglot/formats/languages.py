@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 from rapidfuzz import fuzz, process
 
 from phyloglot.errors import InputError, all_faults
-from phyloglot.formats.tables import Table, header_key, read_table
+from phyloglot.formats.tables import NO_VALUE, Table, header_key, narrow, read_table
 from phyloglot.storage import Location
 
 NAME = {"name": ("name", "language", "language_name", "doculect")}
@@ -38,7 +38,7 @@ class Language:
 @lru_cache(2**16)
 def name_key(name: str) -> str:
     """What stays of a name without letter case, spacing or the shape of its apostrophes."""
-    plain = re.sub("[’‘ʼʻ`´]", "'", unicodedata.normalize("NFC", name).casefold())
+    plain = re.sub("[’‘ʼʻ`´]", "'", unicodedata.normalize("NFC", narrow(name)).casefold())
     return re.sub(r"[\s_]+", " ", plain).strip()
 
 
@@ -79,9 +79,9 @@ def _keys(cells: Iterable[str]) -> frozenset[str]:
 
 
 def _coordinates(latitude: str, longitude: str) -> tuple[float, float] | None:
-    if {latitude, longitude} <= {"", "?", "NA", "N/A", "-"}:
+    if all(re.fullmatch(f"-|{NO_VALUE}", text.casefold()) for text in (latitude, longitude)):
         return None
-    north, east = (float(text.replace(",", ".").replace("−", "-")) for text in (latitude, longitude))
+    north, east = (float(narrow(text).replace(",", ".").replace("−", "-")) for text in (latitude, longitude))
     if not (abs(north) <= 90 and abs(east) <= 360):
         raise ValueError
     return north, east

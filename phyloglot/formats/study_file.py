@@ -37,7 +37,7 @@ def _read_yaml(source: Location) -> tuple[dict[Any, Any], Lines]:
             walk(value, own)
 
     try:
-        text = read_text(source, MOST_BYTES)
+        text = read_text(source, MOST_BYTES).replace("\xa0", " ")  # as pasted from a web page
         if root := yaml.compose(text, yaml.SafeLoader):
             walk(root, ())
         given = yaml.safe_load(text)

@@ -62,8 +62,13 @@ class Table:
         self.faults.append(f"{self.source}, row {row}: {message}")
 
 
+def narrow(text: str) -> str:
+    """With ASCII for the full-width letters and digits that Chinese and Japanese keyboards type."""
+    return text if text.isascii() else re.sub("[！-～]", lambda found: chr(ord(found[0]) - 0xFEE0), text)
+
+
 def header_key(cell: str) -> str:
-    return re.sub(r"[\W_]+", "", cell.casefold())
+    return re.sub(r"[\W_]+", "", narrow(cell).casefold())
 
 
 def read_bytes(source: Location, limit: int = MOST_BYTES) -> bytes:
@@ -173,7 +178,7 @@ def _tidy(rows: Iterable[tuple[int, Iterable[str]]]) -> list[Row]:
         cells = [unicodedata.normalize("NFC", cell).strip() for cell in raw]
         while cells and not cells[-1]:
             cells.pop()
-        if cells:
+        if cells and not cells[0].startswith("```"):
             tidied.append((number, [c[1:] if c[:1] == "'" and re.match(FORMULA, c) else c for c in cells]))
     return tidied
 

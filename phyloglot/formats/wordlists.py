@@ -16,7 +16,7 @@ from phyloglot.errors import InputError, all_faults
 from phyloglot.formats.entries import Entry, read_entries
 from phyloglot.formats.languages import name_key
 from phyloglot.formats.sounds import Segments, Spelling, Transcription, guess_transcription
-from phyloglot.formats.tables import NO_VALUE, first_column, read_table
+from phyloglot.formats.tables import NO_VALUE, first_column, narrow, read_table
 from phyloglot.storage import Location
 
 NO_LOAN = rf"f(alse)?|no?|0(\.0)?|-|native|inherited|not .*|.*(no|little) evidence.*|{NO_VALUE}"
@@ -199,7 +199,7 @@ def _words(entry: Entry, language: str, concept: str, spelling: Spelling, unknow
         segmented = (
             [spelling.given(entry.segments)] if entry.segments else [spelling.segments(f, unknown) for f in forms]
         )
-    cell = f",{entry.sets}".replace(f",{entry.concept}-", ",")[1:]  # as in `cognates.csv`
+    cell = narrow(f",{entry.sets}".replace(f",{entry.concept}-", ",")[1:])  # as in `cognates.csv`
     # Synonyms beside as many sets have one each.
     splits = (re.split(marks, cell) for marks in ("[;/]", "[,;/]") if len(forms) > 1)
     each = next((own for own in splits if len(own) == len(forms)), None)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zipfile
 
 import openpyxl
@@ -74,6 +75,13 @@ FORMS = {
     "spaces": lambda rows: text([[f" {cell} " for cell in row] for row in rows]),
     "capitals": lambda rows: text([[cell.upper() for cell in rows[0]], *rows[1:]]),
     "a further column": lambda rows: text([[*rows[0], "Notes"], *([*row, "checked"] for row in rows[1:])]),
+    "full-width digits": lambda rows: text(
+        [
+            [c.translate({n: n + 0xFEE0 for n in range(46, 58)}) if re.fullmatch(r"[\d.]+", c) else c for c in r]
+            for r in rows
+        ]
+    ),
+    "a code fence": lambda rows: f"```csv\n{text(rows)}```\n",
     "xlsx": workbook,
 }
 
