@@ -1,6 +1,7 @@
 """Language family trees from broadcast speech, word lists and typology."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING
 
 from phyloglot.errors import InputError as InputError
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from phyloglot.pipelines.tree_commands import tree as tree
 
 __version__ = "0.2.0"
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime would report to Microsoft, from any process
 _MODULES = {
     "demo.study": ["run_demo"],
     "formats.results": ["Results", "load"],

@@ -78,6 +78,7 @@ def read_entries(source: Location, notes: list[str], faults: list[str]) -> tuple
 
 def _from_long(table: Table) -> list[Entry]:
     exported = table.column(["model_cogid"]) is not None
+    listing = table.column(["sound_classes"]) is not None
     used = [table.column(REQUIRED[role]) for role in ("language", "concept")]
     ours = (*EXPORTED, *EXPORTED_NOTES) if exported else ()
     own = [(place, name) for place, name in enumerate(table.header) if name and place not in used and name not in ours]
@@ -86,6 +87,7 @@ def _from_long(table: Table) -> list[Entry]:
         "model": ("model_cogid",),
         "others": ("other_cogids",),
         "variety": ("language_id", "doculect"),
+        "source": ("source",),
     }
     records = table.records(REQUIRED | OPTIONAL | extra)
     corrected = {record["concept"] for _, record in records if record["model"] not in ("", record["sets"])}
@@ -94,12 +96,13 @@ def _from_long(table: Table) -> list[Entry]:
     )
     entries = []
     for (number, record), (_, cells) in zip(records, table.rows, strict=True):
-        row, model, others, variety, ipa = (record.pop(role) for role in (*extra, "ipa"))
+        row, model, others, variety, source, ipa = (record.pop(role) for role in (*extra, "ipa"))
         if variety and varieties[name_key(record["language"])] > 1:  # two lists under one name are two languages
             record["language"] += f" ({variety})"
         record["id"] = record["id"] or (f"added-{row}" if exported else str(number))
         record["form"], record["sets"] = ipa or record["form"], f"{record['sets']} {others}".strip()
-        guessed = bool(model) and record["concept"] not in corrected
+        # `cognates.csv` says whose each set is, and `wordlist.tsv` shows which concepts were corrected.
+        guessed = (listing and source == "model") or (bool(model) and record["concept"] not in corrected)
         entries.append(Entry(f"row {number}", **record, cells={name: cells[i] for i, name in own}, guessed=guessed))
     return entries
 
@@ -178,7 +181,7 @@ def _from_asjp(text: str) -> list[Entry]:
 def _from_cldf(dataset: cldf.Dataset, notes: list[str]) -> list[Entry]:
     languages, concepts = dataset.names("LanguageTable"), dataset.names("ParameterTable")
     codes = dataset.codes()
-    sets = defaultdict(list)
+    sets: dict[str, list[str]] = defaultdict(list)
     judgements = dataset.rows("CognateTable", "formReference", "cognatesetReference", "segmentSlice")
     if partial := sum(bool(row["segmentSlice"]) for row in judgements):
         notes.append(f"{partial} judgements are of parts of words. Words that share any part count as cognate.")
@@ -186,6 +189,7 @@ def _from_cldf(dataset: cldf.Dataset, notes: list[str]) -> list[Entry]:
         if row.get("Doubt") not in (True, "true"):
             # The separators of a typed cell mean nothing inside a CLDF id, and neither does a 0.
             sets[row["formReference"]].append(re.sub(r"[,;/:?(\[\s]|^(?=0$|-)", "_", str(row["cognatesetReference"])))
+    guessed = {row["formReference"] for row in judgements if row.get("Judged_By") == "model"}
     terms = ("id", "languageReference", "parameterReference", "form", "segments", "cognatesetReference")
     return [
         Entry(
@@ -201,6 +205,7 @@ def _from_cldf(dataset: cldf.Dataset, notes: list[str]) -> list[Entry]:
             codes.get(row["languageReference"], ""),
             _text(row["parameterReference"]),
             {n: _text(cell) for n, cell in row.items() if n not in (*terms, "Language_ID", "Parameter_ID")},
+            row["id"] in guessed,
         )
         for row in dataset.rows("FormTable", *terms)
     ]

@@ -214,7 +214,7 @@ def _states(
 def _state(text: str) -> str | None:
     if re.fullmatch(r"\d+([.,]0+)?(e\+?0+)?", text):  # as a spreadsheet's number formats write it
         return re.split("[.,e]", text)[0]
-    return None if re.fullmatch(NO_VALUE, text) else SAME_STATE.get(text, text)
+    return None if re.fullmatch(rf"{NO_VALUE}|\d+([/&]\d+)+", text) else SAME_STATE.get(text, text)
 
 
 def _numbered(written: np.ndarray) -> np.ndarray:

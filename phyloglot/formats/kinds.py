@@ -11,36 +11,47 @@ from phyloglot.storage import Location
 
 TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".txt", ".qlc", ".prf", ".asjp", ".tab")
 CORNERS = (*features.LANGUAGE_HEADERS, *features.FEATURE_HEADERS, *entries.CONCEPT["concept"], "name", "grapheme")
+GLOSS_LANGUAGES = ("english", "chinese", "中文", "spanish", "french", "word", "item")  # may head a wide list's concepts
 MOST_STATES = 8
 
 
 def any_table(source: Location) -> Table | None:
     if not cldf.is_cldf(source) and source.suffix not in features.NEXUS_SUFFIXES:
         with suppress(InputError):
-            return read_table(source, corners=CORNERS, faults=[])
+            return read_table(source, corners=CORNERS + GLOSS_LANGUAGES, faults=[])
     return None
 
 
-def is_wordlist(source: Location, table: Table | None) -> bool:
-    """A feature table may have a column of meanings too, but few different words in its cells."""
+def is_square(table: Table) -> bool:
+    return {cells[0] for _, cells in table.rows} == set(table.header[1:])
+
+
+def is_wordlist(source: Location, table: Table | None, may_be_states: bool = False) -> bool:
+    """A feature table may have a column of meanings too, but few different words in its cells.
+
+    Where the user has said that some table holds features, it takes many to tell.
+    """
     if cldf.is_cldf(source):
         with cldf.opened(source, "dataset") as dataset:
             return dataset.has("FormTable")
     if source.suffix == ".txt" and re.search(entries.ASJP_HEADING, read_text(source)):
         return True
-    if not table or table.column(entries.CONCEPT["concept"]) is None:
+    if not table:
         return False
-    form = table.column(entries.REQUIRED["form"])
-    if table.column(entries.REQUIRED["language"]) is None:
-        cells = {cell for _, own in table.rows for cell in own[2:]}
+    form, concept = table.column(entries.REQUIRED["form"]), table.column(entries.CONCEPT["concept"])
+    if table.column(entries.REQUIRED["language"]) is not None:
+        cells = [] if form is None or concept is None else [own[form] for _, own in table.rows]
+    elif concept is not None or header_key(table.header[0]) in GLOSS_LANGUAGES:
+        cells = [cell for _, own in table.rows for cell in own[2:] if cell]
     else:
-        cells = set() if form is None else {own[form] for _, own in table.rows}
-    return sum(any(map(str.isalpha, cell)) for cell in cells) > MOST_STATES
+        return False
+    words = sum(any(map(str.isalpha, cell)) for cell in set(cells))
+    return words > max(MOST_STATES, len(cells) / 10 * (may_be_states or concept is None))
 
 
 def kind_of(file: Location) -> str:
     """The study's setting that it could serve; or `groups`, `profile`, `table` for any other table, or nothing."""
-    if file.suffix in NEWICK_SUFFIXES:
+    if file.suffix in NEWICK_SUFFIXES or (file.suffix == ".txt" and re.fullmatch(rb"(?s)\(.*\);\s*", file.read())):
         return "reference_tree"
     if file.suffix in features.NEXUS_SUFFIXES:
         return "features" if re.search(rb"(?i)begin\s+(data|characters)", file.read()) else "table"
@@ -50,7 +61,7 @@ def kind_of(file: Location) -> str:
         table = any_table(file)
         if is_wordlist(file, table):
             return "wordlist"
-        return "features" if cldf.is_cldf(file) else _by_columns(table) if table else ""
+        return "features" if cldf.is_cldf(file) else _by_columns(table) if table else "table" * (file.suffix != ".txt")
     except InputError:
         return "table"
 
@@ -66,7 +77,11 @@ def _by_columns(table: Table) -> str:
     keys = list(map(header_key, table.header))
     about = {*features.DESCRIPTIONS, *map(header_key, languages.CODE_COLUMNS), "long"}
     rest = [n for n, key in enumerate(keys) if n and key not in about and not languages.SPELLING_COLUMN.fullmatch(key)]
-    if has(languages.NAME) and 2 * len(rest) < len(keys):
+    if has(languages.NAME) and (2 * len(rest) < len(keys) or table.source.name.lower().startswith("languages.")):
         return "languages"
+    names = [own[0] for _, own in table.rows]
+    if 2 * len(set(names)) <= len(names) or is_square(table):  # such as a list of speakers, or distances
+        return "table"
     cells = [own[place] for _, own in table.rows for place in rest]
-    return "features" if len(rest) > 1 and len(set(cells)) <= max(3, len(cells) / 4) else "table"
+    sentences = sum(len(cell) > 30 for cell in cells) > len(cells) / 20  # they describe features
+    return "features" if len(rest) > 1 and len(set(cells)) <= max(3, len(cells) / 4) and not sentences else "table"

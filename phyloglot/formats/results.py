@@ -1,8 +1,8 @@
 """What the Python API returns: an output folder, as data frames and trees."""
 
 import io
+import os
 import re
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -23,7 +23,7 @@ TableSource: TypeAlias = "StrPath | pd.DataFrame"
 # Text, even where every cell looks like a number.
 TEXT_COLUMNS = re.compile(
     r"(?i)language(_[ab])?|recording|speaker|predicted|headline|concept|form(_[ab])?|.*id|sound_.*|alignment|a|b|group"
-    r"|evidence|split|cluster|name|plain_name|message|rests_most_on|segments|compare|examples"
+    r"|evidence|split|cluster|name|plain_name|message|rests_most_on|segments|compare|examples|letters|glottocode"
 )
 
 
@@ -115,21 +115,35 @@ def _frame(file: Location) -> "pd.DataFrame":
             frame[name] = cells.map({"true": True, "false": False}).astype(bool if cells.all() else "boolean")
         elif not text and pd.to_numeric(filled, errors="coerce").notna().all():
             frame[name] = pd.to_numeric(cells)
-        else:
+        elif file.parent.name != "cldf" and file.name != "metadata.csv":  # those are for programs, and never escaped
             frame[name] = cells.str.replace(ESCAPED, r"\1", regex=True)
     return frame.set_index(frame.columns[0]) if square else frame
 
 
-def as_file(table: TableSource, output: StrPath) -> Location:
-    """A data frame is kept with the output, so that the run can be repeated. Its index counts if it holds names."""
-    if "pandas" not in sys.modules or not isinstance(table, sys.modules["pandas"].DataFrame):
-        return Location.of(str(table))
-    frame: Any = table
-    frame = (
-        frame
-        if frame.index.dtype.kind == "i" and not frame.index.name
-        else frame.rename_axis(frame.index.name or "").reset_index()
-    )
-    text = to_csv(list(map(str, frame.columns)), frame.astype(object).where(frame.notna(), "").to_numpy().tolist())
-    (file := Location.of(output) / PRIVATE / "frames" / f"frame-{key_of(text)}.csv").write(text)
+def as_file(given: "TableSource | Tree", output: StrPath) -> Location:
+    """A data frame or a tree is kept with the output, so that the run can be repeated."""
+    if isinstance(given, str | os.PathLike | Location):
+        return Location.of(given)
+    if isinstance(given, Tree):
+        text, ending = given.newick(), "nwk"
+    elif hasattr(given, "columns"):
+        text, ending = _csv(given), "csv"
+    else:
+        raise InputError(f"Expected a path, a data frame or a tree, not {type(given).__name__}.")
+    (file := Location.of(output) / PRIVATE / "given" / f"given-{key_of(text)}.{ending}").write(text)
     return file
+
+
+def _csv(frame: Any) -> str:
+    """The index counts unless it only numbers the rows, or repeats a column."""
+
+    def header(name: Any) -> str:
+        return "" if name is None or re.fullmatch(r"Unnamed: \d+", str(name)) else str(name)
+
+    levels = map(frame.index.get_level_values, range(frame.index.nlevels))
+    index = [own.to_series() for own in levels if own.name not in frame.columns]
+    index = [own for own in index if own.dtype.kind != "i" or header(own.name).lower().endswith("id")]
+    columns = index + [own for name, own in frame.items() if header(name) or own.dtype.kind != "i"]
+    cells = (own.astype(object).where(own.notna(), "").tolist() for own in columns)
+    rows = ([" ".join(c) if isinstance(c, list | tuple) else c for c in row] for row in zip(*cells, strict=True))
+    return to_csv([header(own.name) for own in columns], rows)

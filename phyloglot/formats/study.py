@@ -36,7 +36,7 @@ def _locate(path: Any, info: ValidationInfo) -> Location:
     location = Location.of(path.replace("\\", "/") if info.context and isinstance(path, str) else path, info.context)
     if not (location.is_file() or location.is_folder()):
         beside = [path.name for path in Path(location.parent.uri).glob("*")] if location.is_local else []
-        near = difflib.get_close_matches(location.name, beside, 1)
+        near = difflib.get_close_matches(location.name, beside, 1, 0.75)
         raise ValueError(f"{location} does not exist." + "".join(f" Did you mean {name!r}?" for name in near))
     return location
 

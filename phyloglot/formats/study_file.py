@@ -120,6 +120,8 @@ def _explained(kind: type[Settings], error: ValidationError, source: Location | 
         path, message = tuple(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")
         if fault["type"] in ("extra_forbidden", "invalid_key"):
             message = _unknown(kind, path)
+        if fault["type"] in ("dict_type", "model_type"):
+            message = "should be `NAME: VALUE` lines, indented below it"
         while "[" in "".join(path[-1:]):  # pydantic's name for one of several types
             path = path[:-1]
         faults.setdefault(path, []).append(message.replace("Input should", "should"))

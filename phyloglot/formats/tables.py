@@ -191,7 +191,12 @@ def _usual_width(rows: list[Row]) -> int:
 def _header_index(rows: list[Row], required: Columns, corners: Sequence[str]) -> int | None:
     filled = [(i, cells) for i, (_, cells) in enumerate(rows) if len(cells) > 1 and not cells[0].startswith("# ")]
     wanted = [set(map(header_key, names)) for names in required.values() or [corners]]
-    named = (i for i, cells in filled if all(names.intersection(map(header_key, cells)) for names in wanted))
+    # Further down, a cell such as `name` is more likely a word than a corner.
+    named = (
+        i
+        for i, cells in filled[: None if required else 12]
+        if all(names.intersection(map(header_key, cells)) for names in wanted)
+    )
     width = _usual_width(rows)
     # An empty corner shows the header too. Otherwise it may be one cell short, as R writes it.
     cornerless = (i for i, cells in filled[:3] if not cells[0] and len(cells) >= width and all(cells[1:]))

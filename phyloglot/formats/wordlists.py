@@ -161,7 +161,7 @@ def _read(source: Location, transcription: Transcription | Location | None, faul
     if (odd := [label for label in labels if not label.isdecimal()]) and len(odd) < 0.1 * len(labels):
         notes.append(f"{source.name}: read as cognate sets, though the others are numbers: {', '.join(odd)}.")
     if guesses := sum(word.guessed for word in words.values()):
-        notes.append(f"{source.name}: {guesses} words are in a model's sets, in concepts that nobody has corrected.")
+        notes.append(f"{source.name}: {guesses} words are in a model's sets, which nobody has corrected.")
     if skipped:
         notes.append(f"{source.name}: left out for want of a language, concept or readable form: {', '.join(skipped)}.")
     if unknown:

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from itertools import combinations
 from pathlib import Path
 
+from phyloglot.analysis.correlations import FEWEST_LANGUAGES
 from phyloglot.errors import all_faults, noting
 from phyloglot.formats.sources import Source, media_kind
 from phyloglot.formats.streams import probe_with_length
@@ -32,19 +34,26 @@ def check(study: StrPath) -> list[str]:
         "Estimate": estimate(inputs, archive),
     }
     lines = (line for title, own in sections.items() if own for line in (title, *(f"  {line}" for line in own)))
-    return [*lines, "No problems were found."]
+    return [*lines, "No faults were found."]
 
 
 def _contents(inputs: Inputs, archive: Archive) -> list[str]:
     sizes = {name: table.basis for name, table in inputs.tables.items()}
     if wordlist := inputs.wordlist:
-        coded = sum(bool(word.sets) for word in wordlist.words) / len(wordlist.words)
+        coded = sum(bool(word.sets) and not word.guessed for word in wordlist.words) / len(wordlist.words)
         sizes["lexicon"] = (
             f"{len(wordlist.words):,} words for {len(wordlist.by_concept()):,} concepts, {coded:.0%} coded"
         )
     recordings = len(inputs.corpus.recordings if inputs.corpus else inputs.sources)
     sizes["speech"] = f"{recordings:,} recordings, about {(archive.video + archive.audio) / 3600:,.1f} hours"
-    return [f"{name}: {len(own)} languages, {sizes[name]}." for name, own in inputs.languages.items()]
+    evidence = inputs.languages
+    lines = [f"{name}: {len(own)} languages, {sizes[name]}." for name, own in evidence.items()]
+    lines += [f"There will be no {name} tree: it needs 3 languages." for name, own in evidence.items() if len(own) < 3]
+    return lines + [
+        f"{a} and {b} will not be tested against each other: they share {shared} languages, not {FEWEST_LANGUAGES}."
+        for a, b in combinations(evidence, 2)
+        if (shared := len(set(evidence[a]) & set(evidence[b]))) < FEWEST_LANGUAGES
+    ]
 
 
 def _archive(inputs: Inputs, faults: list[str]) -> Archive:

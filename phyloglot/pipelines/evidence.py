@@ -7,9 +7,9 @@ import numpy as np
 
 from phyloglot.analysis.evidence import Distances, Evidence, Features, Given, Lexicon
 from phyloglot.analysis.trees import FEWEST_LANGUAGES, splits_between
-from phyloglot.errors import InputError
-from phyloglot.formats.features import read_features, read_groups
-from phyloglot.formats.kinds import any_table, is_wordlist
+from phyloglot.errors import InputError, all_faults, noting
+from phyloglot.formats.features import GROUPS, read_features, read_groups
+from phyloglot.formats.kinds import any_table, is_square, is_wordlist
 from phyloglot.formats.languages import Roster, hint, name_key
 from phyloglot.formats.models import SHIPPED
 from phyloglot.formats.study import FeatureSource, SpeechSettings
@@ -40,11 +40,9 @@ def read_evidence(source: Location, roster: Roster, options: dict[str, Any]) -> 
     elif source.suffix in NEWICK_SUFFIXES:
         tree = read_tree(source)
         side = tree_side(tree.renamed(roster.match(source, sorted(tree.languages))))
-    elif (
-        (table := any_table(source)) and not table.faults and [cells[0] for _, cells in table.rows] == table.header[1:]
-    ):
+    elif (table := any_table(source)) and is_square(table):
         side = Side(_distances(table, roster))
-    elif not options.get("languages_in") and is_wordlist(source, table):
+    elif is_wordlist(source, table, bool(options.get("languages_in"))):
         side = Side(_lexicon(source, roster))
     else:
         return Side(*read_feature_source(validated(FeatureSource, {"table": source} | options), roster))
@@ -69,7 +67,11 @@ def require_enough(source: Location, languages: list[str]) -> None:
 def read_feature_source(source: FeatureSource, roster: Roster) -> tuple[Features, dict[str, Features]]:
     """A table and its groups."""
     known = [name for language in roster.table for name in (language.name, *language.spellings)]
-    table = read_features(source.table, [*known, *roster.met], source.languages_in)
+    with all_faults() as faults:
+        with noting(faults):
+            if source.groups:  # so that its faults are listed with the table's
+                read_table(source.groups, GROUPS)
+        table = read_features(source.table, [*known, *roster.met], source.languages_in)
     require_enough(source.table, table.languages)
     if source.distance != "share" and table.states.max() > 1:
         raise InputError(f"{source.table}: the {source.distance} distance needs features that are all 0 or 1")
@@ -138,13 +140,18 @@ def _speech(folder: Location, roster: Roster) -> Evidence:
 
 
 def _distances(table: Table, roster: Roster) -> Given:
-    source, names = table.source, [cells[0] for _, cells in table.rows]
+    source, names = table.source, table.header[1:]
+    rows = {cells[0]: cells[1:] for _, cells in table.rows}
+    if table.faults or len(rows) < len(table.rows) or not is_square(table):
+        raise InputError("\n".join(table.faults) or f"{source}: should have each language once in its rows and columns")
     try:
-        matrix = np.array([cells[1:] for _, cells in table.rows], float)
+        matrix = np.array([rows[name] for name in names], float)
     except ValueError as error:
         raise InputError(f"{source}: every two languages need a distance: {error}") from None
-    if names != table.header[1:] or not np.allclose(matrix, matrix.T) or len(set(names)) < len(names):
-        raise InputError(f"{source}: should be symmetric, with each language once, in one order in rows and columns")
+    if not (np.isfinite(matrix).all() and np.allclose(matrix, matrix.T)) or matrix.min() < -1e-9:
+        raise InputError(f"{source}: distances should be numbers from 0 up, and the same both ways")
+    if not np.allclose(matrix.diagonal(), 0, atol=1e-6):
+        raise InputError(f"{source}: a language's distance from itself should be 0. Does it hold similarities?")
     roster.notes.append(f"{source}: distances alone cannot be resampled, so their tree has no support values.")
     matched = roster.match(source, names)
     return Given(Distances([matched[name] for name in names], matrix), "given distances")

@@ -1,5 +1,6 @@
 """Reads all that a study names, before any long work, and gives each language one name."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
@@ -72,6 +73,7 @@ def read_inputs(source: Location) -> Inputs:
 def gather_inputs(file: Location, faults: list[str]) -> Inputs:
     """All that can be read. What cannot joins the `faults`."""
     inputs = Inputs(study := read_study(file, faults=faults))
+    settings_faults = len(faults)
     with noting(faults):
         inputs.roster = Roster(read_languages(study.languages) if study.languages else ())
     roster = inputs.roster
@@ -99,10 +101,12 @@ def gather_inputs(file: Location, faults: list[str]) -> Inputs:
         if model:
             with noting(faults):
                 read_description(model, kind)
-    # While a file is faulty, its languages are unknown.
-    studied = set() if faults else {language for own in inputs.languages.values() for language in own}
+    # While a file is faulty or missing, its languages are unknown.
+    unknown = len(faults) > settings_faults or any(re.search("not exist|is not a setting", own) for own in faults)
+    studied = set() if unknown else {language for own in inputs.languages.values() for language in own}
     if studied and (absent := sorted(set(roster.known(study.analysis.outgroup)) - studied)):
-        faults.append(f"{file}: analysis.outgroup: the study has no {', '.join(absent)}")
+        names = ", ".join(name + hint(name, sorted(studied)) for name in absent)
+        faults.append(f"{file}: analysis.outgroup: the study has no {names}")
     if study.reference_tree:
         with noting(faults):
             inputs.reference = read_reference(study.reference_tree, roster, studied)

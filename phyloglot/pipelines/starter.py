@@ -92,25 +92,37 @@ def _survey(root: Location) -> Found:
     every = root.files()
     results = tuple({name.partition(PRIVATE)[0] for name in every if f"/{PRIVATE}/" in name})
     names = [name for name in every if not re.search(r"(^|/)(\.|~\$|__MACOSX)", name)]
-    found["corpus"] = [name.removesuffix("corpus.json") or "." for name in names if name.endswith("corpus.json")]
-    datasets = [name for name in names if name.endswith("metadata.json") and not name.startswith(results)]
-    releases = [name.removesuffix("validated.tsv") for name in names if name.endswith("/validated.tsv")]
-    # What lies beside a CLDF folder is that dataset's raw material.
-    whole = [re.sub(r"(cldf/)?[^/]*$", "", name) or name.rpartition("/")[0] + "/" for name in datasets]
-    whole += [*results, *releases, *found["corpus"], *["audio/", "anchors/"] * ("." in found["corpus"])]
+    paths = list(map(PurePosixPath, names))
+    found["corpus"] = [str(path.parent) for path in paths if path.name == "corpus.json"]
+    releases = [f"{path.parent}/" for path in paths if path.name == "validated.tsv"]
+    whole = [
+        *results,
+        *releases,
+        *(f"{own}/" for own in found["corpus"]),
+        *["audio/", "anchors/"] * ("." in found["corpus"]),
+    ]
+    datasets = []
+    for path in (path for path in paths if path.name.endswith("metadata.json") and not str(path).startswith(results)):
+        if b"cldf.clld.org/v1.0/terms.rdf" in (described := (root / str(path)).read()):
+            datasets.append(str(path))
+            whole += [str(path.parent / own.decode()) for own in re.findall(rb'"url":\s*"([^"]+)"', described)]
+            if path.parent.name == "cldf":  # with the raw material of a published dataset beside it
+                whole += [f"{path.parent.parent / own}/" for own in ("raw", "etc")]
     for name in datasets:
         folder = str(PurePosixPath(name).parent)
         alone = folder != "." and sum(other.startswith(f"{folder}/") for other in datasets) == 1
         found[kind_of(root / name)].append(folder if alone else name)
     media = [PurePosixPath(release).parts for release in releases]
     for name in (name for name in names if not name.startswith(tuple(whole)) and name not in datasets):
+        if name.endswith(".json"):
+            continue
         if not media_kind(name):
             found[kind_of(root / name)].append(name)
         elif "/" in name:
             media.append(PurePosixPath(name).parts[:-1])
         else:
             found["loose"].append(name)
-    if media:
+    if media := [parts for parts in media if parts[0].lower() == "recordings"] or media:
         # The languages' folders are the first level at which the paths differ.
         levels = list(zip(*media, strict=False))
         shared = next((n for n, level in enumerate(levels) if len(set(level)) > 1), len(levels) - 1)

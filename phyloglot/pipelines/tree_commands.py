@@ -13,6 +13,7 @@ from phyloglot.formats.languages import Roster, read_languages
 from phyloglot.formats.results import Results, TableSource, as_file
 from phyloglot.formats.study import AnalysisSettings
 from phyloglot.formats.study_file import validated
+from phyloglot.formats.trees import Tree
 from phyloglot.pipelines.evidence import chosen_group, read_evidence, read_reference, tree_side
 from phyloglot.pipelines.phylogeny import Row, analyse, in_process, planned
 from phyloglot.pipelines.tree_files import comparison_tables, tree_files
@@ -39,18 +40,22 @@ def _described(own: Row) -> str:
     return "\n".join(lines)
 
 
-def _roster(languages: StrPath | None) -> Roster:
-    return Roster(read_languages(Location.of(languages)) if languages else ())
+def _optional(output: StrPath, *given: "TableSource | Tree | None") -> list[Location | None]:
+    return [None if own is None else as_file(own, output) for own in given]
+
+
+def _roster(languages: Location | None) -> Roster:
+    return Roster(read_languages(languages) if languages else ())
 
 
 def tree(
     table: TableSource,
     output: StrPath,
     bootstrap: int = AnalysisSettings().bootstrap,
-    groups: StrPath | None = None,
+    groups: "TableSource | None" = None,
     group: str | None = None,
     seed: int = 0,
-    languages: StrPath | None = None,
+    languages: "TableSource | None" = None,
     outgroup: list[str] | None = None,
     distance: Measure = "share",
     multiscale: bool | None = None,
@@ -58,16 +63,17 @@ def tree(
 ) -> Results:
     """Builds the trees of features, cognate sets or speech vectors, or of one `group` of features."""
     settings = validated(AnalysisSettings, {"bootstrap": bootstrap, "multiscale": multiscale, "outgroup": outgroup})
-    if groups and not group:
+    groups_file, listed = _optional(output, groups, languages)
+    if groups_file and not group:
         raise InputError("Give the name of a group in the groups file as well.")
-    source, roster = as_file(table, output), _roster(languages)
-    options = {"groups": groups, "distance": distance, "languages_in": languages_in}
+    source, roster = as_file(table, output), _roster(listed)
+    options = {"groups": groups_file, "distance": distance, "languages_in": languages_in}
     side = read_evidence(source, roster, options)
     evidence = chosen_group(side, group) if group else side.evidence
     if side.tree:
         raise InputError(f"{source}: is a tree already")
-    record = {"table": source, "group": group, "languages": languages, "seed": seed, **options}
-    with recorded(output, "tree", record | {"settings": settings.model_dump()}, [source, groups, languages]) as out:
+    record = {"table": source, "group": group, "languages": listed, "seed": seed, **options}
+    with recorded(output, "tree", record | {"settings": settings.model_dump()}, [source, groups_file, listed]) as out:
         out.note(*roster.notes, *without_font(evidence.languages))
         out.note(f"{len(evidence.languages)} languages, {evidence.basis}.")
         plan = planned(evidence, settings)
@@ -78,12 +84,12 @@ def tree(
 
 
 def compare(
-    a: TableSource,
-    b: TableSource,
+    a: "TableSource | Tree",
+    b: "TableSource | Tree",
     output: StrPath,
-    languages: StrPath | None = None,
-    reference: StrPath | None = None,
-    groups: StrPath | None = None,
+    languages: "TableSource | None" = None,
+    reference: "StrPath | Tree | None" = None,
+    groups: "TableSource | None" = None,
     seed: int = 0,
     distance: Measure = "share",
     languages_in: Orientation | None = None,
@@ -93,10 +99,14 @@ def compare(
 
     `settings` are those of a study's `analysis`.
     """
-    chosen, roster = validated(AnalysisSettings, settings | {"multiscale": False}), _roster(languages)
+    listed, known_file, groups_file = _optional(output, languages, reference, groups)
+    chosen, roster = validated(AnalysisSettings, settings | {"multiscale": False}), _roster(listed)
     options = {"distance": distance, "languages_in": languages_in}
     one, other = as_file(a, output), as_file(b, output)
-    sides = {"a": read_evidence(one, roster, options), "b": read_evidence(other, roster, options | {"groups": groups})}
+    sides = {
+        "a": read_evidence(one, roster, options),
+        "b": read_evidence(other, roster, options | {"groups": groups_file}),
+    }
     first, second = (set(side.evidence.languages) for side in sides.values())
     roster.notes += [
         f"Only {n} has {', '.join(sorted(own))}." for n, own in ((one, first - second), (other, second - first)) if own
@@ -110,9 +120,9 @@ def compare(
     shared = {language: language for language in first & second}
     # A tree's distances must not count the splits that only other languages make.
     evidence = {n: (tree_side(side.tree.renamed(shared)) if side.tree else side).evidence for n, side in sides.items()}
-    known = read_reference(Location.of(reference), roster, first | second) if reference else None
-    grouped = {("a", f"b: {name}"): own for name, own in sides["b"].groups.items() if groups}
-    inputs: dict[str, Any] = {"a": one, "b": other, "languages": languages, "reference": reference, "groups": groups}
+    known = read_reference(known_file, roster, first | second) if known_file else None
+    grouped = {("a", f"b: {name}"): own for name, own in sides["b"].groups.items() if groups_file}
+    inputs: dict[str, Any] = {"a": one, "b": other, "languages": listed, "reference": known_file, "groups": groups_file}
     record = {**inputs, **options, "settings": chosen.model_dump(), "seed": seed}
     with recorded(output, "compare", record, inputs.values()) as out:
         out.note(*roster.notes)

@@ -127,7 +127,8 @@ def _cognates(f: Findings, words: Words) -> Verdict:
     )
     doubts = [
         "Check the sets before citing any one of them." * (words.by_model > total / 4),
-        "That was measured on other lists than this one." * bool(f.study.cognates.model or model["shipped"]),
+        "That was measured on the lists that the model was made from."
+        * bool(f.study.cognates.model or model["shipped"]),
         "The model had seen some of those words before, which flatters it." * bool(model.get("overlap")),
     ]
     weak = ["So the model adds nothing." * (model["accuracy"] <= model["majority_accuracy"])]
@@ -138,7 +139,7 @@ def verdicts(f: Findings) -> Iterator[Verdict]:
     yield from (_tree(f, name) for name in f.trees)
     yield from (_agreement(row, row["a"], row["b"]) for row in f.pairs)
     for evidence in f.trees:
-        rows = [row for row in f.groups if row["evidence"] == evidence and row["group"] not in f.trees]
+        rows = [row for row in f.groups if row["evidence"] == evidence and row["group"] not in f.study.features]
         if found := [row for row in rows if (row["p_holm"] or 1) < SIGNIFICANT]:
             best = max(found, key=lambda row: row["rho"])
             verdict = _agreement(best, evidence, f"“{best['group']}”")

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import metadata
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +57,8 @@ def recorded(
     folder: StrPath, command: str, settings: dict[str, Any], inputs: Iterable[StrPath | Location | None]
 ) -> Iterator[Output]:
     """A command's output folder. If the command ends well, it gets the record and loses stale results."""
+    if not (isinstance(seed := settings.get("seed", 0), Integral) and 0 <= int(seed) < 2**32):
+        raise InputError(f"The seed should be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
     sources = [Location.of(source) for source in inputs if source]
     files = [file for source in sources for file in _files(source)]
     digests = dict(zip(map(str, files), each(Location.digest, files, *sources), strict=True))

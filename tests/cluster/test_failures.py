@@ -139,7 +139,8 @@ def allocated(tmp_path_factory):
     folder = tmp_path_factory.mktemp("slurm")
     command = [sys.executable, "-m", "phyloglot", "run", write_study(folder), "-o", folder / "out"]
     slurm = {"SLURM_JOB_ID": "1", "SLURM_CPUS_PER_TASK": "1", "SLURM_MEM_PER_NODE": "4000"}
-    options = {"env": os.environ | slurm | spied(folder), "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    plain = {name: value for name, value in os.environ.items() if name not in ("CI", "ORT_DISABLE_TELEMETRY")}
+    options = {"env": plain | slurm | spied(folder), "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     (folder / "stall-trial-1").write_text("3")
     first = psutil.Popen(command, text=True, **options)
     stalled(folder)
@@ -151,15 +152,9 @@ def allocated(tmp_path_factory):
     log = ended(first, 143)
     left = [process for process in psutil.wait_procs(family, 20)[1] if process.status() != psutil.STATUS_ZOMBIE]
 
-    second, sockets = psutil.Popen(command, text=True, **options), set()
-    while second.poll() is None:
-        with suppress(psutil.Error):
-            own = {process.pid for process in (second, *second.children(recursive=True))}
-            used = (s for s in psutil.net_connections() if s.pid in own and (s.raddr or s.status == "LISTEN"))
-            sockets |= {(s.raddr or s.laddr).ip.removeprefix("::ffff:") for s in used}
-        time.sleep(0.3)
-    ended(second, 0)
-    return {"folder": folder, "log": log, "raylet": raylet, "left": left, "sockets": sockets}
+    watch = f"strace -f --seccomp-bpf -qq -e trace=connect,bind,sendto -o {folder}/sockets".split()
+    ended(psutil.Popen(watch * bool(shutil.which("strace")) + command, text=True, **options), 0)
+    return {"folder": folder, "log": log, "raylet": raylet, "left": left}
 
 
 def assert_each_epoch_ran_once(folder, output, but=0):
@@ -178,7 +173,11 @@ def test_slurm_keeps_to_its_allocation_and_carries_on_after_sigterm(allocated):
 
 
 def test_a_local_run_keeps_to_loopback(allocated):
-    assert allocated["sockets"] and allocated["sockets"] <= {"127.0.0.1", "::1"}
+    if not shutil.which("strace"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs strace")
+    calls = (allocated["folder"] / "sockets").read_text()
+    addresses = set(re.findall(r'(?:inet_addr\(|AF_INET6, )"(?:::ffff:)?([^"]+)"', calls))
+    assert addresses and addresses <= {"127.0.0.1", "::1"} and "htons(53)" not in calls  # nor a name looked up
 
 
 def test_a_job_survives_its_driver_in_the_search_and_a_worker_in_training(cluster, allocated, tmp_path):

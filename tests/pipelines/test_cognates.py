@@ -76,6 +76,12 @@ def test_the_cldf_is_valid_and_both_exports_read_back(detected, saved, rows, tmp
     assert {w.concept for w in words if w.guessed} == {"eye", "road"} and [w.id for w in words if w.loan] == ["8"]
 
 
+@pytest.mark.parametrize("name", ["cldf", "cognates.csv", "wordlist.tsv"])
+def test_the_models_sets_never_read_back_as_judgements(detected, name):
+    words = read_wordlist(Location.of(detected / name)).words
+    assert sorted(word.id for word in words if not word.guessed) == ["2", "4", "5"]
+
+
 def test_a_word_keeps_its_second_set_through_the_tsv(saved, tmp_path):
     phyloglot.cognates_detect(saved('language,concept,form,cogid\nA,x,ta,"1, 42"\nB,x,ka,42\n'), tmp_path / "out")
     assert [w.sets for w in read_wordlist(Location.of(tmp_path / "out/wordlist.tsv")).words] == [("1", "2"), ("2",)]

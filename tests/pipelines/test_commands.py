@@ -104,6 +104,15 @@ def test_init_writes_a_study_that_fits_the_folder(tmp_path):
         phyloglot.init(tmp_path)
 
 
+@pytest.mark.parametrize("dataset", ["wordlists/cldf/abvd-formosan16", "typology/cldf_formosan_grambank"])
+def test_init_takes_a_dataset_in_the_folder_itself_as_one(shared, tmp_path, dataset):
+    shutil.copytree(shared / dataset, tmp_path, dirs_exist_ok=True)
+    shutil.copy(shared / "typology/tables/grambank_features.csv", tmp_path)
+    (tmp_path / "photo-metadata.json").write_text("{}")
+    study = read_study(Location.of(phyloglot.init(tmp_path)))
+    assert [file.name for file in study.files] == [path.name for path in (shared / dataset).glob("*metadata.json")]
+
+
 def test_check_lists_every_fault_at_once_with_its_place(tmp_path, command):
     files = {
         "study.yaml": "languages: l.csv\nwordlst: w.csv\nbootstrap: 5\nrecordings: m.csv\nreference_tree: tre.nwk\n"

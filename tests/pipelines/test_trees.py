@@ -3,6 +3,7 @@ import json
 import commonnexus
 import dendropy
 import numpy as np
+import pandas as pd
 import pytest
 
 import phyloglot
@@ -91,3 +92,23 @@ def test_a_word_list_may_start_with_its_forms(saved):
     words = (f"{c}{v}ta,{name},{c},{v == 'a'}" for c in "ptk" for name, v in zip("ABC", "aiu", strict=True))
     side = read_evidence(saved("\n".join(["form,language,concept,cogid", *words])), Roster(), {})
     assert side.evidence.basis == "3 concepts"
+
+
+@pytest.mark.parametrize(("diagonal", "far"), [(1, 0.5), (0, -1), (0, "inf")])
+def test_what_is_no_distance_is_refused(saved, diagonal, far):
+    table = saved(f"language,A,B,C\nB,1,{diagonal},{far}\nA,{diagonal},1,1\nC,1,{far},{diagonal}\n")
+    with pytest.raises(phyloglot.InputError, match="should be"):
+        read_evidence(table, Roster(), {})
+
+
+def test_frames_and_trees_give_what_their_files_give(family):
+    features, words = (pd.read_csv(family / name).copy() for name in ("features.csv", "wordlist.csv"))
+    expected = phyloglot.tree(family / "features.csv", family / "a", 10, multiscale=False)
+    wide = words.pivot(index="CONCEPT", columns="DOCULECT", values="IPA").rename_axis("English")
+    numbered, turned = features.reset_index(names="Unnamed: 0"), features.set_index("language").T
+    for frame in (numbered, features.rename_axis("row"), features.set_index("language", drop=False)):
+        assert phyloglot.compare(frame, expected.trees["nj"], family / "b", bootstrap=1).metrics["robinson_foulds"] == 0
+        assert phyloglot.load(family / "b").metrics["basis_a"].startswith(f"{features.shape[1] - 1} features")
+    for frame in (wide, words.set_index(["DOCULECT", "CONCEPT"])):
+        scores = phyloglot.compare(frame, turned, family / "c", languages_in="columns", bootstrap=1).metrics
+        assert scores["basis_a"] == f"{len(wide)} concepts" and scores["p"] < 0.05
