@@ -87,7 +87,7 @@ def _from_nexus(source: Location) -> FeatureTable:
     letters = np.frombuffer("".join(rows.values()).encode("utf-32-le"), np.uint32).reshape(len(rows), -1)
     symbols = np.union1d(np.flatnonzero(np.bincount(letters.ravel())), [ord("0")])
     states = np.where(letters == ord("?"), -1, np.searchsorted(symbols[symbols != ord("?")], letters)).astype(np.int32)
-    notes = [f"{source.name}: {several} cells with several states are read as missing."] * bool(several)
+    notes = [f"{source.label}: {several} cells with several states are read as missing."] * bool(several)
     # The smallest set that has a column is its unit, and a column in none is its own.
     units = np.arange(states.shape[1]) + len(sets)
     for number, columns in enumerate(sorted(sets.values(), key=len, reverse=True)):
@@ -111,7 +111,7 @@ def _from_cldf(source: Location) -> FeatureTable:
     ids, features = (list(dict.fromkeys(key[part] for key in cells)) for part in (0, 1))
     written = np.array([[min(own) if len(own := cells[i, f]) == 1 else "" for f in features] for i in ids], object)
     several = sum(len(own) > 1 for own in cells.values())
-    notes = [f"{source.name}: {several} cells with several values are read as missing."] * bool(several)
+    notes = [f"{source.label}: {several} cells with several values are read as missing."] * bool(several)
     languages = [names.get(own, own) for own in ids]
     return FeatureTable(
         languages, features, _numbered(written), notes, {names.get(i, i): codes.get(i, "").split() for i in ids}
@@ -173,7 +173,7 @@ def _from_sheet(
         languages,
         features,
         states,
-        [f"{source.name}: {what}: {', '.join(own)}." for what, own in notes.items() if own],
+        [f"{source.label}: {what}: {', '.join(own)}." for what, own in notes.items() if own],
         codes,
         rows=placed,
     )
@@ -240,5 +240,5 @@ def read_groups(source: Location, features: list[str]) -> tuple[dict[str, list[i
             groups.setdefault(spellings.setdefault(name_key(record["group"]), record["group"]), set()).add(place)
     if not groups:
         raise InputError(f"{source}: names none of its table's features, such as {features[0]!r}")
-    notes = [f"{source.name}: not in its feature table: {', '.join(dict.fromkeys(unmatched))}."] if unmatched else []
+    notes = [f"{source.label}: not in its feature table: {', '.join(dict.fromkeys(unmatched))}."] if unmatched else []
     return {group: sorted(members) for group, members in sorted(groups.items())}, notes

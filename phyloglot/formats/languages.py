@@ -126,15 +126,15 @@ class Roster:
                 if name_key(other) != name_key(name) and not merge:
                     faults.append(f"{source}: {other!r} and {name!r} are both {language}. Keep one, or rename one.")
                 if name_key(name) != name_key(language):
-                    self.notes.append(f"{source.name}: {name} is read as {language}, by {how[name]}.")
+                    self.notes.append(f"{source.label}: {name} is read as {language}, by {how[name]}.")
         unlisted = [name for name in names if name not in matched]
         if unlisted and self.table:
             free = sorted({language.name for language in self.table} - set(matched.values()))
             listed = ", ".join(name + hint(name, free) for name in unlisted)
-            self.notes.append(f"{source.name}: not in the languages table, and kept under their own names: {listed}.")
+            self.notes.append(f"{source.label}: not in the languages table, and kept under their own names: {listed}.")
         matched |= {name: self._unlisted.setdefault(name_key(name), name) for name in unlisted}
         self.respelt += [
-            f"{source.name}: {n} is read as {own}."
+            f"{source.label}: {n} is read as {own}."
             for n, own in matched.items()
             if n != own and name_key(n) == name_key(own)
         ]

@@ -120,7 +120,7 @@ def _read(source: Location, transcription: Transcription | Location | None, faul
     stated = transcription if isinstance(transcription, str) else "asjp" if is_asjp else None
     alphabet: Transcription = stated or guess_transcription(entry.segments or entry.form for entry in entries)
     if alphabet == "asjp" and not (stated or profiles):
-        notes.append(f"{source.name}: read as ASJP, by its symbols. If it is not, set the transcription to ipa.")
+        notes.append(f"{source.label}: read as ASJP, by its symbols. If it is not, set the transcription to ipa.")
     spellings = {
         language: Spelling(
             [form for e in own for form in ([e.segments] if e.segments else _synonyms(e.form))],
@@ -159,14 +159,14 @@ def _read(source: Location, transcription: Transcription | Location | None, faul
         )
     labels = Counter(label for word in words.values() for label in word.sets)
     if (odd := [label for label in labels if not label.isdecimal()]) and len(odd) < 0.1 * len(labels):
-        notes.append(f"{source.name}: read as cognate sets, though the others are numbers: {', '.join(odd)}.")
+        notes.append(f"{source.label}: read as cognate sets, though the others are numbers: {', '.join(odd)}.")
     if guesses := sum(word.guessed for word in words.values()):
-        notes.append(f"{source.name}: {guesses} words are in a model's sets, which nobody has corrected.")
+        notes.append(f"{source.label}: {guesses} words are in a model's sets, which nobody has corrected.")
     if skipped:
-        notes.append(f"{source.name}: left out for want of a language, concept or readable form: {', '.join(skipped)}.")
+        notes.append(f"{source.label}: left out for want of a language, concept or readable form: {', '.join(skipped)}.")
     if unknown:
         counts = ", ".join(f"{letter} ({times})" for letter, times in unknown.most_common())
-        notes.append(f"{source.name}: these letters have no sound class and were not compared: {counts}.")
+        notes.append(f"{source.label}: these letters have no sound class and were not compared: {counts}.")
     readings = {language: str(spelling) for language, spelling in sorted(spellings.items()) if str(spelling)}
     return WordList(list(words.values()), codes, notes, dict(concept_ids), readings)
 

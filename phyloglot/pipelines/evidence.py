@@ -103,7 +103,7 @@ def read_reference(source: Location, roster: Roster, studied: set[str]) -> Tree:
         )
     unplaced = sorted(studied - set(kept.values()))
     if near := [tip + own for tip in names if tip not in kept and (own := hint(tip, unplaced))]:
-        roster.notes.append(f"{source.name}: not in the study: {', '.join(near)}.")
+        roster.notes.append(f"{source.label}: not in the study: {', '.join(near)}.")
     return tree.renamed(kept)
 
 
@@ -115,7 +115,7 @@ def _lexicon(source: Location, roster: Roster) -> Lexicon:
     if uncoded := sum(not word.sets for word in wordlist.words):
         from phyloglot.pipelines.cognates.detection import Detection
 
-        roster.notes.append(f"{source.name}: {uncoded} uncoded words were put in sets by the shipped model.")
+        roster.notes.append(f"{source.label}: {uncoded} uncoded words were put in sets by the shipped model.")
         wordlist = Detection(wordlist, SHIPPED, keep_expert=True).found
     (lexicon := Lexicon(wordlist)).require_overlap(source)
     return lexicon

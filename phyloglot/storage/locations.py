@@ -71,6 +71,11 @@ class Location:
         return PurePosixPath(self.uri).name
 
     @property
+    def label(self) -> str:
+        """For a note. Every CLDF dataset's folder has one name."""
+        return f"{self.parent.name}/cldf" if self.name == "cldf" else self.name
+
+    @property
     def suffix(self) -> str:
         return PurePosixPath(self.uri).suffix.lower()
 
