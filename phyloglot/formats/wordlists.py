@@ -163,7 +163,8 @@ def _read(source: Location, transcription: Transcription | Location | None, faul
     if guesses := sum(word.guessed for word in words.values()):
         notes.append(f"{source.label}: {guesses} words are in a model's sets, which nobody has corrected.")
     if skipped:
-        notes.append(f"{source.label}: left out for want of a language, concept or readable form: {', '.join(skipped)}.")
+        listed = ", ".join(skipped)
+        notes.append(f"{source.label}: left out for want of a language, concept or readable form: {listed}.")
     if unknown:
         counts = ", ".join(f"{letter} ({times})" for letter, times in unknown.most_common())
         notes.append(f"{source.label}: these letters have no sound class and were not compared: {counts}.")
