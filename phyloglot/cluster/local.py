@@ -2,9 +2,10 @@
 
 import os
 import secrets
+import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -65,8 +66,19 @@ def start(scratch: Path) -> None:
 
     ray_constants.ENABLE_RAY_CLUSTER = False  # read at import, which the caller may have done already
     options, variables = allocation()
-    with environment(private_home(scratch) | variables):
+    shield = _deaf_to_slurm() if "SLURM_JOB_ID" in os.environ else nullcontext()
+    with environment(private_home(scratch) | variables), shield:
         ray.init("local", include_dashboard=False, log_to_driver=False, _temp_dir=str(scratch), **options)
+
+
+@contextmanager
+def _deaf_to_slurm() -> Iterator[None]:
+    """Slurm sends SIGTERM to all processes at once. If Ray's ended first, its core would abort this one."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})  # children inherit it
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @contextmanager

@@ -146,9 +146,11 @@ def allocated(tmp_path_factory):
     stalled(folder)
     family = [first, *first.children(recursive=True)]
     raylet = next(" ".join(process.cmdline()) for process in family if process.name() == "raylet")
-    for process in family:
+    for process in family[1:]:
         with suppress(psutil.NoSuchProcess):
             process.terminate()
+    time.sleep(1)  # the worst order in which the signals can arrive
+    first.terminate()
     log = ended(first, 143)
     left = [process for process in psutil.wait_procs(family, 20)[1] if process.status() != psutil.STATUS_ZOMBIE]
 
