@@ -109,11 +109,13 @@ def _round(
         had, has = (share.gpus, now.gpus) if gpus and now.gpus else (share.cpus, now.cpus)
         if set(share.nodes) - set(now.nodes) or len(pending) * (has - had) > had * has:
             resized = True
-            if dataset._current_executor:
-                dataset._current_executor.shutdown(force=True)
+            executor.shutdown(force=True)
 
     with warnings.catch_warnings(action="ignore"):  # that there are fewer items than actors, and of renamed options
         dataset = build()
+        # Ray shows its executor only after the first result, which lost nodes would never give.
+        executor = dataset._create_executor()
+        dataset._create_executor = lambda: executor
         with polling(watch, 2):
             yield from (pickle.loads(row["item"]) for row in dataset.iter_rows())
     if pending:

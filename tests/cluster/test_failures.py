@@ -231,3 +231,20 @@ def test_ingestion_survives_a_node(cluster, tmp_path):
     assert windows.groupby("recording").start.apply(list).to_dict() == expected | {"Thao/news.mp4": [5, 10, 20, 25]}
     decoded = Counter(re.findall(r"Amis/(\w+)\.wav", (cluster.folder / "decoded").read_text()))
     assert len(finished) >= 2 and all(decoded[name] == 1 for name in lengths if lengths[name] in finished)
+
+
+def test_a_node_that_joins_is_put_to_work(cluster, tmp_path):
+    for node in [node for node in cluster.nodes if node.poll() is None][1:]:
+        kill(node)
+    noise = np.random.default_rng(1).normal(0, 0.1, 16000 * 200)
+    lengths = {"stall": 200, "g": 190, "h": 180, "i": 170, "j": 160}
+    (tmp_path / "in/Amis").mkdir(parents=True)
+    for name, seconds in lengths.items():
+        soundfile.write(tmp_path / f"in/Amis/{name}.wav", noise[: seconds * 16000], 16000)
+    (cluster.folder / "stall-decoding").touch()
+    run = cluster.command("ingest", tmp_path / "in", "-o", tmp_path / "corpus")
+    stalled(cluster.folder)
+    cluster.add_node()
+    assert re.findall(r"Using (\d) CPU", ended(run, 0))[-2:] == ["1", "2"]
+    windows = phyloglot.load(tmp_path / "corpus").tables["windows"]
+    assert windows.groupby("recording").size().to_dict() == {f"Amis/{n}.wav": s // 5 for n, s in lengths.items()}
