@@ -17,6 +17,7 @@ SYNCHRONOUS, RATE, UTF8_WITH_PHONEMES = 2, 1, 0x101
 def main() -> None:
     espeak = ctypes.CDLL(espeakng_loader.get_library_path())
     sample_rate = espeak.espeak_Initialize(SYNCHRONOUS, 0, espeakng_loader.get_data_path().encode(), 0)
+    espeak.espeak_ng_SetRandSeed(ctypes.c_long(1))  # or a voice's breath would be drawn from the clock
     heard = bytearray()
 
     @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)

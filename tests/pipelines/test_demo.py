@@ -17,6 +17,8 @@ import pytest
 from dendropy.calculate.treecompare import symmetric_difference
 from PIL import Image
 
+from phyloglot.demo.voices import Utterance, speak
+
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
@@ -54,6 +56,13 @@ def rerun(demo, command, tmp_path):
     assert run("study.yaml", "recordings/", str(demo.folder / "study/recordings")) == []
     run.folder = folder
     return run
+
+
+def test_a_seed_repeats_a_breathy_voice():
+    breathy = [Utterance(["sapa", "tihu"], "f2", 2)]
+    [first] = speak(breathy, 0)
+    time.sleep(1)  # eSpeak's own seed is the time in seconds
+    assert first.any() and (first == speak(breathy, 0)[0]).all()
 
 
 def test_it_ends_with_the_report(demo):
