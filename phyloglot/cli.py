@@ -1,6 +1,7 @@
 """The command line: argument parsing only."""
 
 import gc
+import os
 import signal
 import sys
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -328,6 +329,8 @@ def main() -> None:
         raise KeyboardInterrupt
 
     signal.signal(signal.SIGTERM, terminate)
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     gc.set_threshold(200_000)  # imports and tables make many objects, and few cycles
     try:
         app(prog_name="phyloglot")

@@ -1,6 +1,7 @@
 """Finds an encoder's files, without loading them."""
 
 import os
+import sys
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -68,6 +69,8 @@ def hub_folder(name: str, revision: str | None = None) -> Path:
 
     failure: object = "it has no PyTorch weights"
     for cached in (True, False):
+        if not cached:
+            print(f"Fetching {name} from Hugging Face.", file=sys.stderr)
         for weights in WEIGHTS:
             try:
                 patterns = ["config.json", "preprocessor_config.json", weights]
