@@ -210,17 +210,21 @@ def test_what_can_never_work_fails_the_job_before_any_work(cluster, tmp_path):
     assert "cannot see the output folder /proc/self/cwd/model" in ended(unseen, 2)
 
 
+def ingest_with_a_stall(cluster, folder, noise, lengths):
+    (folder / "in/Amis").mkdir(parents=True)
+    for name, seconds in lengths.items():
+        soundfile.write(folder / f"in/Amis/{name}.wav", noise[: seconds * 16000], 16000)
+    (cluster.folder / "stall-decoding").touch()
+    return cluster.command("ingest", folder / "in", "-o", folder / "corpus")
+
+
 def test_ingestion_survives_a_node(cluster, tmp_path):
     noise = np.random.default_rng(0).normal(0, 0.1, 16000 * 200)
     reading = [Shot(10, portraits()[:1], "#1d4e89", headline=text) for text in ("A dry year ahead", "New school opens")]
     card, footage = Shot(5, portraits()[:1], "#1d4e89", card="Anchor Mara Tolin"), Shot(5, portraits()[1:])
     render([card, reading[0], footage, reading[1]], noise[: 30 * 16000], 16000, tmp_path / "in/Thao/news.mp4")
-    (tmp_path / "in/Amis").mkdir()
     lengths = {"a": 200, "b": 190, "c": 180, "stall": 170, "e": 160, "f": 150}  # the longest are taken first
-    for name, seconds in lengths.items():
-        soundfile.write(tmp_path / f"in/Amis/{name}.wav", noise[: seconds * 16000], 16000)
-    (cluster.folder / "stall-decoding").touch()
-    run = cluster.command("ingest", tmp_path / "in", "-o", tmp_path / "corpus")
+    run = ingest_with_a_stall(cluster, tmp_path, noise, lengths)
     ancestors = stalled(cluster.folder).parents()
     finished = {json.loads(path.read_text())["result"]["seconds"] for path in tmp_path.glob("corpus/audio/*/*.json")}
     kill(next(node for node in cluster.nodes if node in ancestors))
@@ -238,11 +242,7 @@ def test_a_node_that_joins_is_put_to_work(cluster, tmp_path):
         kill(node)
     noise = np.random.default_rng(1).normal(0, 0.1, 16000 * 200)
     lengths = {"stall": 200, "g": 190, "h": 180, "i": 170, "j": 160}
-    (tmp_path / "in/Amis").mkdir(parents=True)
-    for name, seconds in lengths.items():
-        soundfile.write(tmp_path / f"in/Amis/{name}.wav", noise[: seconds * 16000], 16000)
-    (cluster.folder / "stall-decoding").touch()
-    run = cluster.command("ingest", tmp_path / "in", "-o", tmp_path / "corpus")
+    run = ingest_with_a_stall(cluster, tmp_path, noise, lengths)
     stalled(cluster.folder)
     cluster.add_node()
     assert re.findall(r"Using (\d) CPU", ended(run, 0))[-2:] == ["1", "2"]
