@@ -33,6 +33,7 @@ COMMANDS = {
     "detect": "cognates detect {given}/words.csv --no-expert-sets -o {out}",
     "evaluate": "cognates evaluate {given}/words.csv -o {out}",
     "train": "cognates train {given}/words.csv -o {out}",
+    "tune": "cognates tune {given}/words.csv -o {out}",
     "run": "run {given}/tables.yaml -o {out}",
     "rerun": "run {given}/tables.yaml -o {out}/../run",
     "ingest": "ingest {given}/recordings -o {out}",
