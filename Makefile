@@ -1,32 +1,35 @@
-PYTHON ?= python3
 BIN := .venv/bin
+FETCHED_UV := .uv/bin/uv
+UV := $(if $(shell command -v uv),uv,$(FETCHED_UV))
+GET_UV := $(filter $(FETCHED_UV),$(UV))
 
-.PHONY: install demo test lint lock
+.PHONY: install install-dev demo test lint lock
 
-install: .venv/installed
+# uv finds or downloads the Python named in .python-version.
+install: $(GET_UV)
+	$(UV) sync --frozen --no-dev --inexact
 
-# The lock leaves out torch's CUDA libraries, which differ by machine; pip adds those that its torch needs.
-.venv/installed: requirements.lock pyproject.toml
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "phyloglot needs Python 3.11 or later")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --requirement requirements.lock
-	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
-	touch $@
+install-dev: $(GET_UV)
+	$(UV) sync --frozen --inexact
 
 demo: install
 	@$(BIN)/phyloglot demo -o out/demo
 
-test: install
+test: install-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-lint: install
+lint: install-dev
+	$(UV) lock --check
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Needs uv. Versions already in the lock are kept.
-lock:
-	echo 'torch==2.13.0' | uv pip compile pyproject.toml --extra dev --constraint - --universal --python-version 3.11 \
-		--no-header --no-annotate --quiet --output-file requirements.lock
-	grep -vE '^(nvidia-|cuda-|triton)' requirements.lock > requirements.tmp && mv requirements.tmp requirements.lock
+lock: $(GET_UV)
+	$(UV) lock --upgrade
+
+# pip runs outside this folder, where pyenv would obey .python-version and might find no Python.
+$(FETCHED_UV):
+	(cd / && python3 -m pip install --quiet --target "$(CURDIR)/.uv" uv) \
+		|| curl --fail --silent --show-error --location https://astral.sh/uv/install.sh | UV_UNMANAGED_INSTALL=.uv/bin sh
+	@test -x $@ || { echo "Could not get uv. Install it from https://docs.astral.sh/uv and try again." >&2; exit 1; }

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from phyloglot.errors import InputError
 from phyloglot.formats.tables import ESCAPED, to_csv
@@ -18,8 +18,7 @@ if TYPE_CHECKING:
 
     from phyloglot.formats.corpus import Recording
 
-T = TypeVar("T")
-TableSource: TypeAlias = "StrPath | pd.DataFrame"
+type TableSource = StrPath | pd.DataFrame
 # Text, even where every cell looks like a number.
 TEXT_COLUMNS = re.compile(
     r"(?i)language(_[ab])?|recording|speaker|predicted|headline|concept|form(_[ab])?|.*id|sound_.*|alignment|a|b|group"
@@ -27,7 +26,7 @@ TEXT_COLUMNS = re.compile(
 )
 
 
-class _Files(Mapping[str, T]):
+class _Files[T](Mapping[str, T]):
     """A folder's files with one ending, by their paths without it. Each is read when it is asked for."""
 
     def __init__(self, folder: Location, suffix: str, read: Callable[[Location], T]) -> None:

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterator
 from itertools import count
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 import yaml
 from pydantic import ValidationError
@@ -13,7 +13,6 @@ from phyloglot.formats.study import Settings, Study
 from phyloglot.formats.tables import read_text
 from phyloglot.storage import Location
 
-S = TypeVar("S", bound=Settings)
 Lines = dict[tuple[str, ...], int]  # of each setting, by its path
 MOST_BYTES, DEEPEST, MOST_VALUES = 10**6, 20, 50_000
 
@@ -83,7 +82,7 @@ def _pruned(given: Any, path: tuple[Any, ...]) -> bool:
     return True
 
 
-def validated(kind: type[S], given: dict[str, Any]) -> S:
+def validated[S: Settings](kind: type[S], given: dict[str, Any]) -> S:
     """Builds settings from a command's options, or lists all that is wrong with them."""
     try:
         return kind.model_validate(given)

@@ -124,7 +124,7 @@ class Inspector:
         self._settings = settings
 
     @cached_property
-    def _watcher(self) -> "Watcher":
+    def _watcher(self) -> Watcher:
         from phyloglot.models.anchors.watching import Watcher
 
         return Watcher(self._settings)

@@ -40,7 +40,7 @@ def _described(own: Row) -> str:
     return "\n".join(lines)
 
 
-def _optional(output: StrPath, *given: "TableSource | Tree | None") -> list[Location | None]:
+def _optional(output: StrPath, *given: TableSource | Tree | None) -> list[Location | None]:
     return [None if own is None else as_file(own, output) for own in given]
 
 
@@ -52,10 +52,10 @@ def tree(
     table: TableSource,
     output: StrPath,
     bootstrap: int = AnalysisSettings().bootstrap,
-    groups: "TableSource | None" = None,
+    groups: TableSource | None = None,
     group: str | None = None,
     seed: int = 0,
-    languages: "TableSource | None" = None,
+    languages: TableSource | None = None,
     outgroup: list[str] | None = None,
     distance: Measure = "share",
     multiscale: bool | None = None,
@@ -84,12 +84,12 @@ def tree(
 
 
 def compare(
-    a: "TableSource | Tree",
-    b: "TableSource | Tree",
+    a: TableSource | Tree,
+    b: TableSource | Tree,
     output: StrPath,
-    languages: "TableSource | None" = None,
-    reference: "StrPath | Tree | None" = None,
-    groups: "TableSource | None" = None,
+    languages: TableSource | None = None,
+    reference: StrPath | Tree | None = None,
+    groups: TableSource | None = None,
     seed: int = 0,
     distance: Measure = "share",
     languages_in: Orientation | None = None,

@@ -28,7 +28,7 @@ class Styles:
     kind: str = "Subgroup"
 
     @staticmethod
-    def of(table: Iterable[Language], studied: Collection[str]) -> "Styles":
+    def of(table: Iterable[Language], studied: Collection[str]) -> Styles:
         """By region, else by the subgroups that have two or more of the studied languages."""
         own = [language for language in table if language.name in studied]
         if regions := {language.name: language.region for language in own if language.region}:

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
-from typing import Any, TypeVar
+from typing import Any
 
 import xxhash
 from pyarrow import fs
@@ -21,7 +21,6 @@ from pyarrow import fs
 from phyloglot.errors import InputError
 
 StrPath = str | os.PathLike[str]
-T = TypeVar("T")
 CHUNK = 2**23  # bytes in one request to a bucket
 REQUESTS_AT_ONCE = 16
 DRAFT = ".draft"
@@ -210,7 +209,7 @@ def locations(paths: StrPath | Sequence[StrPath]) -> list[Location]:
     return [Location.of(path) for path in (paths if isinstance(paths, list | tuple) else [str(paths)])]
 
 
-def each(function: Callable[[Any], T], items: Iterable[Any], *touched: Location) -> list[T]:
+def each[T](function: Callable[[Any], T], items: Iterable[Any], *touched: Location) -> list[T]:
     """Maps a function that reads or writes. If it `touched` a bucket, whose every request waits, calls overlap."""
     if all(location.is_local for location in touched):
         return list(map(function, items))

@@ -71,7 +71,7 @@ FORMS = {
     "semicolons": lambda rows: text(rows, ";"),
     "Excel's Unicode text": lambda rows: text(rows, "\t", "\r\n").encode("utf-16"),
     "a byte-order mark": lambda rows: text(rows, ",", "\r\n").encode("utf-8-sig"),
-    "a title and empty rows": lambda rows: "Survey, 2019\n\n" + text(rows, ending="\n,,\n"),
+    "a title and empty rows": lambda rows: "Survey, 2019\n\n" + text(rows).replace("\n", "\n,,\n"),
     "spaces": lambda rows: text([[f" {cell} " for cell in row] for row in rows]),
     "capitals": lambda rows: text([[cell.upper() for cell in rows[0]], *rows[1:]]),
     "a further column": lambda rows: text([[*rows[0], "Notes"], *([*row, "checked"] for row in rows[1:])]),

@@ -70,7 +70,12 @@ def test_it_ends_with_the_report(demo):
     report = (demo.folder / "report.html").read_text(encoding="utf-8")
     assert "The data is simulated" in report
     assert report.count("<figcaption>The true tree") == 3
-    assert len(demo.progress.splitlines()) < 30 and "pid=" not in demo.progress
+    # A slow machine adds lines on how far a stage has come, so those are not counted.
+    lines = demo.progress.splitlines()
+    stages = tuple(line.removesuffix(" ...") + ":" for line in lines if line.endswith(" ..."))
+    assert len(stages) >= 5 and all(f"{stage} done in" in demo.progress for stage in stages)
+    assert len([line for line in lines if not line.startswith(stages)]) < 20
+    assert "pid=" not in demo.progress
     assert "Started a local Ray instance" in (demo.folder / "logs/ray.log").read_text()
 
 

@@ -37,11 +37,11 @@ class Line:
     def width(self) -> int:
         return self.box[2] - self.box[0]
 
-    def gap(self, other: "Line") -> int:
+    def gap(self, other: Line) -> int:
         """The distance between the two boxes."""
         return sum(max(0, self.box[i] - other.box[i + 2], other.box[i] - self.box[i + 2]) for i in (0, 1))
 
-    def shares_row(self, other: "Line") -> bool:
+    def shares_row(self, other: Line) -> bool:
         return (
             abs(self.middle - other.middle) < 0.5 * max(self.height, other.height) and self.height > 0.6 * other.height
         )

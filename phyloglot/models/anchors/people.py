@@ -21,7 +21,7 @@ class Person:
     tolerance: float
     seen: dict[Sample, Face] = field(default_factory=dict)  # in the order of time
 
-    def resembles(self, other: "Person") -> bool:
+    def resembles(self, other: Person) -> bool:
         """True if the two may be one person in two poses."""
         return bool(np.linalg.norm(self.centre - other.centre) < AT_MOST)
 

@@ -14,7 +14,7 @@ from phyloglot.storage import Location, StrPath, recorded, to_json
 
 
 def cognates_train(
-    wordlists: "TableSource | list[TableSource]",
+    wordlists: TableSource | list[TableSource],
     output: StrPath,
     arch: Architecture | None = None,
     trials: int | None = 0,
@@ -44,7 +44,7 @@ def cognates_train(
     lists = [read_wordlist(source, chosen.transcription) for source in sources]
     notes = [note for wordlist in lists for note in wordlist.notes]
     if concepts:
-        lists = list(map(WordList.coded_only_in, lists, chosen_concepts(Location.of(concepts), lists)))
+        lists = list(map(WordList.coded_only_in, lists, chosen_concepts(Location.of(concepts), lists), strict=True))
     grouped = [list(wordlist.without_guesses().by_concept().values()) for wordlist in lists]
     if lack := lack_of_judgements(grouped):
         raise InputError(f"{', '.join(map(str, sources))}: {lack}. `phyloglot cognates detect` needs no training.")
@@ -59,7 +59,7 @@ def cognates_train(
 
 
 def cognates_tune(
-    wordlists: "TableSource | list[TableSource]", output: StrPath, trials: int | None = None, **options: Any
+    wordlists: TableSource | list[TableSource], output: StrPath, trials: int | None = None, **options: Any
 ) -> Results:
     """Searches for the best network with Ray Tune, and trains it. `options` are those of `cognates_train`."""
     return cognates_train(wordlists, output, trials=trials, **options)

@@ -125,7 +125,7 @@ def evaluate(wordlist: WordList, detector: Detector, chosen: set[str] | None) ->
         ids = np.array([to_csv([word.id], [])[:-1] for word in concept], object)
         truth = np.array(["false", "true", ""])[np.nan_to_num(judgements(concept)[first, second], nan=2).astype(int)]
         columns = ids[first], ids[second], probability[first, second].tolist(), truth.tolist()
-        lines += map("{},{},{:.6f},{}\n".format, *columns)
+        lines += map("{},{},{:.6f},{}\n".format, *columns, strict=True)
     return scores, "".join(lines)
 
 

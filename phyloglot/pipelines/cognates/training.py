@@ -41,16 +41,16 @@ class _Training:
     def __init__(self, lists: list[list[Concept]], settings: CognateSettings, seed: int) -> None:
         self._lists, self._settings, self._seed = lists, settings, seed
 
-    def _course(self, design: Design) -> "Course":
+    def _course(self, design: Design) -> Course:
         from phyloglot.models.cognates.course import Course
 
         return Course(self._lists, design, self._settings.epochs, self._seed, self._settings.pretrained)
 
-    def trial(self, config: dict[str, Any], worker: "Worker") -> Iterator[float]:
+    def trial(self, config: dict[str, Any], worker: Worker) -> Iterator[float]:
         """The least validation loss so far, after each epoch."""
         return accumulate(self._course(Design(**config)).losses(worker), min)
 
-    def fit(self, design: Design, work: Work, worker: "Worker") -> None:
+    def fit(self, design: Design, work: Work, worker: Worker) -> None:
         self._course(design).fit_into(work.folder, worker)
         if worker.rank == 0:
             work.finish()
