@@ -7,6 +7,7 @@ from phyloglot.errors import InputError
 from phyloglot.storage import Location
 
 FORMAT = 2
+FIRST_RELEASED_FORMAT = 2
 SHIPPED = Location.of(Path(__file__).parents[1] / "models" / "cognates" / "pretrained")
 
 
@@ -18,6 +19,9 @@ def read_description(folder: Location, kind: str) -> dict[str, Any]:
     description = (folder / "model.json").read_json() if (folder / "model.json").is_file() else {}
     if description.pop("kind", None) != kind:
         raise InputError(f"{folder}: is not a {kind} model. Make one with `phyloglot {kind} train`.")
-    if description.pop("format") > FORMAT:
+    version = description.pop("format")
+    if version > FORMAT:
         raise InputError(f"{folder}: was written by a later version of phyloglot. Upgrade to read it.")
+    if version < FIRST_RELEASED_FORMAT:
+        raise InputError(f"{folder}: is older than the first release. Train it again with `phyloglot {kind} train`.")
     return dict(description)

@@ -88,10 +88,7 @@ def _speech(session: Session, corpus: Corpus, findings: Findings) -> Speech:
     if unheard := [name for name in corpus.languages if name not in findings.speech_units and name_key(name) != OTHER]:
         session.output.note(f"Left out of the speech analysis for too little usable speech: {', '.join(unheard)}.")
     if study.speech.narration and any(recording.pictures for recording in corpus.recordings):
-        if findings.classifier["tags"]:
-            findings.narration = recover_narration(session, corpus, model, "speech/tags")
-        else:
-            session.output.note("No narration was recovered: a model of format 1 cannot tag. Train it again.")
+        findings.narration = recover_narration(session, corpus, model, "speech/tags")
     return embedded.evidence
 
 

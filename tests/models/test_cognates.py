@@ -6,7 +6,6 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from rapidfuzz.distance import Levenshtein
-from safetensors.torch import save_file
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
@@ -23,13 +22,11 @@ from phyloglot.models.cognates.alignment import SYMBOLS, compare
 from phyloglot.models.cognates.clustering import cluster
 from phyloglot.models.cognates.course import Course
 from phyloglot.models.cognates.design import Design, default_design, designs
-from phyloglot.models.cognates.detector import read_detector
+from phyloglot.models.cognates.detector import Detector, read_detector
 from phyloglot.models.cognates.features import Comparison, general_scores
-from phyloglot.models.cognates.inputs import Inputs
-from phyloglot.models.cognates.network import build, read_network
+from phyloglot.models.cognates.network import read_network
 from phyloglot.models.cognates.pairs import judged_pairs, judgements
 from phyloglot.models.cognates.reflexes import aligned
-from phyloglot.storage import Location
 
 FORMS = st.text("ptkai", min_size=1, max_size=8)
 
@@ -118,23 +115,8 @@ def test_each_system_learns_and_resumes(design, concepts, worker):
         assert len(resumed.saved) == len(whole.saved) - 4
 
 
-def test_a_model_of_format_1_opens_and_refuses_languages_that_it_lacks(concepts, tmp_path):
-    made = {"arch": "char+langs", "filters": 4, "width": 2, "hidden": 8, "dropout": 0.2, "learning_rate": 0.003}
-    shapes = {"tower.0": (4, 1, 41, 2), "difference": (8, 16), "decide.2": (1, 8)}
-    weights = {
-        f"{n}.{kind}": torch.randn(own[: 1 if kind == "bias" else 4])
-        for n, own in shapes.items()
-        for kind in ("weight", "bias")
-    }
-    save_file(weights := weights | {"languages.weight": torch.randn(8, 8)}, tmp_path / "weights.safetensors")
-    languages, folder = sorted({word.language for word in concepts[0]}), Location.of(tmp_path)
-    (folder / "model.json").write_json(
-        {"format": 1, "kind": "cognates", "design": made, "languages": languages, "threshold": 0.4}
-    )
-    detector, network = read_detector(folder), build(Design(**made), 8)
-    network.load_state_dict(weights)
-    arrays = Inputs(detector.design, Comparison(concepts), languages)[0]
-    np.testing.assert_allclose(detector.run(arrays), network.run(arrays), atol=1e-3)
+def test_a_network_with_language_features_refuses_languages_that_it_lacks():
+    detector = Detector(default_design("char+langs"), ["Aruna", "Belim"], None, None)
     with pytest.raises(InputError, match="not L0"):
         detector.score(Comparison([words((), ())]))
 

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import soundfile
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file
 
 import phyloglot
 from phyloglot.cluster.session import Session
@@ -83,18 +83,6 @@ def test_a_moved_model_embeds_only_what_it_was_not_trained_on(made, tmp_path, ro
         ("High", "1"),
         ("Low", "1"),
     ]
-
-    # As format 1 stored it.
-    described = json.loads((tmp_path / "moved/model.json").read_text())
-    old = {name: described[name] for name in ("kind", "labels", "pretrained", "fine_tune", "layer", "trained_on")}
-    (tmp_path / "moved/model.json").write_text(json.dumps(old | {"format": 1}))
-    head = load_file(tmp_path / "moved/head.safetensors")
-    save_file({name: head[name] for name in ("weight", "bias")}, tmp_path / "moved/head.safetensors")
-    lines = (tmp_path / "moved/predictions.csv").read_text().splitlines()
-    (tmp_path / "moved/predictions.csv").write_text("\n".join(line.rsplit(",", 2)[0] for line in lines))
-    assert phyloglot.speech_embed(tmp_path / "moved", made.corpus, tmp_path / "vectors").tables["windows"].correct.all()
-    with pytest.raises(phyloglot.InputError, match="Train it again"):
-        phyloglot.speech_tag(tmp_path / "moved", made.folder / "in", tmp_path / "tags")
 
 
 def test_tags_are_scored_only_once_a_person_has_corrected_them(made, tmp_path, rows):

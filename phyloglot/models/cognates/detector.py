@@ -16,7 +16,7 @@ from phyloglot.errors import InputError
 from phyloglot.formats.models import read_description, write_description
 from phyloglot.models.cognates.clustering import cluster
 from phyloglot.models.cognates.design import Design
-from phyloglot.models.cognates.features import Comparison, general_scores
+from phyloglot.models.cognates.features import Comparison
 from phyloglot.models.cognates.inputs import Arrays, Inputs
 from phyloglot.models.cognates.pairs import Concept, across_languages, judged_pairs, judgements
 from phyloglot.storage import Location
@@ -81,7 +81,7 @@ class Detector:
         scores = classification_scores(truth.astype(int), (found > 0.5).astype(int), ["unrelated", "cognate"])
         return scores | {"concepts": len(scored), "b_cubed": _b_cubed(scored, self.threshold)}
 
-    def calibrated(self, validation: Scored) -> "Detector":
+    def calibrated(self, validation: Scored) -> Detector:
         """With the lowest threshold that gives nearly the best sets.
 
         The cognates of a list that the network has not met score lower, so they gain from a low one.
@@ -121,12 +121,7 @@ def read_detector(folder: Location) -> Detector:
 
     described = read_description(folder, KIND)
     design, languages = Design(**described["design"]), described["languages"]
-    if (folder / "model.onnx").is_file() or "rounds" in described["design"]:
-        onnx, tables = (folder / "model.onnx").read(), safetensors.load((folder / "tables.safetensors").read())
-    else:  # format 1
-        from phyloglot.models.cognates.network import read_network, to_onnx
-
-        onnx, tables = to_onnx(read_network(folder, design, len(languages)), design), {"prior": general_scores([])}
+    onnx, tables = (folder / "model.onnx").read(), safetensors.load((folder / "tables.safetensors").read())
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # concepts run side by side
     session = onnxruntime.InferenceSession(onnx, options, ["CPUExecutionProvider"])

@@ -25,7 +25,7 @@ class SpeechModel:
     layer: int  # that the head reads, counted from 1
     head: Head
     trained_on: Windows  # those that shaped a fine-tuned encoder
-    calibration: Calibration | None = None  # format 1 has none
+    calibration: Calibration
     heard: Windows = field(default_factory=dict)  # all that shaped the encoder, the head or the calibration
     speakers: list[str] = field(default_factory=list)  # of those windows
     seed: int | None = None
@@ -41,26 +41,22 @@ class SpeechModel:
         arrays = {name: np.ascontiguousarray(array, np.float32) for name, array in vars(self.head).items()}
         (folder / "head.safetensors").write(safetensors.save(arrays))
         described = {name: value for name, value in vars(self).items() if name != "head"}
-        parts = {"pretrained": vars(self.pretrained), "calibration": self.calibration and vars(self.calibration)}
+        parts = {"pretrained": vars(self.pretrained), "calibration": vars(self.calibration)}
         write_description(folder, KIND, described | parts)
 
 
 def read_speech_model(folder: Location) -> SpeechModel:
-    described, arrays = read_description(folder, KIND), safetensors.load((folder / "head.safetensors").read())
-    size = arrays["weight"].shape[1]
-    described["head"] = Head(**{"centre": np.zeros(size), "root": np.eye(size)} | arrays)
+    described = read_description(folder, KIND)
+    described["head"] = Head(**safetensors.load((folder / "head.safetensors").read()))
     described["pretrained"] = Pretrained(**described["pretrained"])
-    if described.get("calibration"):
-        described["calibration"] = Calibration(**described["calibration"])
+    described["calibration"] = Calibration(**described["calibration"])
     return SpeechModel(**described)
 
 
 def read_predictions(folder: Location) -> dict[tuple[str, int], dict[str, str]]:
     """The model's held-out answers, by audio file and start."""
-    required = {name: [name] for name in ("audio", "start", "predicted")}
-    rows = read_table(folder / "predictions.csv", required).records(
-        required | {n: [n] for n in ("confidence", "known")}
-    )
+    columns = {name: [name] for name in ("audio", "start", "predicted", "confidence", "known")}
+    rows = read_table(folder / "predictions.csv", columns).records(columns)
     return {(row["audio"], int(row["start"])): row for _, row in rows}
 
 
@@ -69,4 +65,4 @@ def describe(folder: Location) -> dict[str, Any]:
     model = read_speech_model(folder)
     name = Location(model.pretrained.name).name if model.pretrained.is_folder else model.pretrained.name
     made = {"encoder": name, "layer": model.layer, "fine_tune": model.fine_tune}
-    return dict((folder / "metrics.json").read_json() | made | {"tags": bool(model.calibration)})
+    return dict((folder / "metrics.json").read_json() | made)

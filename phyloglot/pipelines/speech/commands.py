@@ -91,7 +91,7 @@ def speech_tag(
     with _session(output, "tag", record, [model], address, cpus=cpus, gpus=gpus) as session:
         results, out = tag(session, Location.of(model), recordings, programme), session.output
         out.write_all(tag_files(results, out.folder))
-        if (calibration := read_speech_model(Location.of(model)).calibration) and not calibration.on_new_voices:
+        if not read_speech_model(Location.of(model)).calibration.on_new_voices:
             out.note("This model was never tested on a new voice, so its confidence and `known` are rough.")
     return Results.of(out, skipped=_skipped(results))
 

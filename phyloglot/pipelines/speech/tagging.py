@@ -114,8 +114,6 @@ class _Tagging(Listener):
 def tag(session: Session, folder: Location, recordings: list[Media], programme: str = "") -> list[Tagged]:
     """A recording that was tagged before is not read again, and one that cannot be read does not stop the rest."""
     model = read_speech_model(folder)
-    if not model.calibration:
-        raise InputError(f"{folder}: is of format 1, which has no calibration for tagging. Train it again.")
     made = (folder / "head.safetensors").digest(), (folder / "model.json").digest(), programme
     errors = {media.name: f"no such file: {media.file}" for media in recordings if not media.file.is_file()}
     works = {

@@ -131,13 +131,13 @@ class _Training:
         everything = np.arange(len(examples.clips))
         shuffled = np.random.default_rng(self._seed).permutation(everything) % FOLDS
         at_random = Folded(self._vectors(tested, probe.layer), examples.labels, shuffled, examples.learnable).held_out()
-        model = SpeechModel(examples.names, self._encoder, None, probe.layer, probe.head, {})
+        calibration = examples.calibration(probe.held_out)
+        model = SpeechModel(examples.names, self._encoder, None, probe.layer, probe.head, {}, calibration)
         scores = {
             "tested_by": f"{FOLDS}-fold cross-validation",
             "random_split_accuracy": examples.accuracy(everything, at_random.argmax(axis=1)),
             "other": other,
         }
-        model = replace(model, calibration=examples.calibration(probe.held_out))
         self._write(work, model, examples, examples.learnable, everything, probe.nested, scores)
         if self._encoder.is_folder:  # another machine would lack it
             for file in files_of(source := Location(self._encoder.name)):
@@ -217,7 +217,6 @@ class _Training:
         cosines: np.ndarray,
         scores: dict[str, Any],
     ) -> None:
-        assert model.calibration
         clips, verdicts = [examples.clips[n] for n in np.flatnonzero(heard)], model.calibration.judge(cosines)
         speakers = sorted({clip.speaker for clip in clips} - {""})
         replace(model, heard=_by_audio(clips), speakers=speakers, seed=self._seed).write(work.folder)
