@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 from rich.console import Console
 
@@ -25,7 +25,6 @@ from phyloglot.errors import InputError, PhyloglotError
 from phyloglot.formats.study import ClusterSettings
 from phyloglot.storage import Location, Output
 
-T = TypeVar("T")
 LONGEST_SCRATCH_PARENT = 20  # Ray's sockets lie some 80 bytes deeper, and a socket's path holds 103
 TRIES = 3  # of a stage whose workers fail while their nodes live
 FOLDERS_CHECKED = 50
@@ -83,7 +82,7 @@ class Session:
     def present(self) -> Share:
         return resources.present(self.stated, bool(self.scratch))
 
-    def run(
+    def run[T](
         self, label: str, attempt: Callable[[Share, Update], T], gpus: bool = False, workers: int = 0, most: float = 1
     ) -> T:
         """Calls `attempt` until it returns, again whenever workers are lost. It must carry on from finished work.
@@ -207,11 +206,18 @@ class Session:
         token = {"RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN", local.TOKEN)}
         self._exit.enter_context(local.environment(local.QUIET | local.LOOPBACK | token))
         parent = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
-        self.scratch = Path(
-            tempfile.mkdtemp(prefix="pg", dir=parent if len(parent) < LONGEST_SCRATCH_PARENT else "/tmp")
-        )
-        self._exit.callback(self._stop_private, self.scratch, logs)
-        local.start(self.scratch)
+        if len(parent) >= LONGEST_SCRATCH_PARENT:
+            parent = "/tmp"
+        try:
+            self.scratch = Path(tempfile.mkdtemp(prefix="pg", dir=parent))
+            self._exit.callback(self._stop_private, self.scratch, logs)
+            local.start(self.scratch)
+        except Exception as error:  # Ray raises many kinds, a bare Exception among them
+            traceback.print_exc()
+            reason = str(error).strip().partition("\n")[0] or type(error).__name__
+            raise PhyloglotError(
+                f"Ray could not start on this machine: {reason}\nThe details are in {self.output.folder / 'logs'}"
+            ) from error
 
     def _stop_private(self, scratch: Path, logs: Path) -> None:
         import ray
