@@ -16,6 +16,7 @@ from phyloglot.formats.study import FineTuning
 from phyloglot.models.speech.encoder import load_encoder
 from phyloglot.models.speech.finetuning import FineTuner
 from phyloglot.models.speech.head import Calibration, Head, Moments, Verdicts
+from phyloglot.models.speech.integers import IntegerLinear
 from phyloglot.models.speech.network import Classifier
 from phyloglot.models.speech.probe import train_probe
 from phyloglot.models.speech.spans import merged, smooth
@@ -51,7 +52,13 @@ def test_eight_bits_hardly_change_what_whisper_hears():
     exact = encoder.listen(windows, 3)[:, -1]
     encoder.quicken(3)
     errors = np.linalg.norm(encoder.listen(windows, 3)[:, -1] - exact, axis=1)
-    assert errors.max() < 0.25 * np.linalg.norm(exact - exact.mean(axis=0), axis=1).mean()
+    assert 0 < errors.max() < 0.25 * np.linalg.norm(exact - exact.mean(axis=0), axis=1).mean()
+
+
+def test_the_largest_products_do_not_overflow_in_eight_bits():
+    linear = torch.nn.Linear(768, 64, bias=False)
+    linear.weight.data = torch.tensor([1.0, -1.0] * 32)[:, None].repeat(1, 768)
+    assert IntegerLinear(linear)(torch.ones(1, 8, 768))[0].numpy() == pytest.approx(np.tile([768, -768], (8, 32)))
 
 
 def test_missing_weights_are_refused(tiny_xlsr, tmp_path):

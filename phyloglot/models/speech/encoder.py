@@ -1,7 +1,6 @@
 """Pretrained speech encoders behind one interface: wav2vec2 models (XLSR, XLS-R, MMS) and Whisper's encoder."""
 
-import json
-import warnings
+import platform
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +10,11 @@ from torch import Tensor, nn
 
 from phyloglot.errors import InputError
 from phyloglot.formats.corpus import SAMPLE_RATE
+from phyloglot.models.speech.weight_files import read_json, read_weights
 from phyloglot.models.speech.weights import Pretrained, on_this_machine
 
 WIDEST_FOR_INTEGERS = 768  # larger Whisper models have not been checked in 8 bits
+IN_INTEGERS = ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj", "self_attn.out_proj", "fc1")
 
 
 class Encoder(nn.Module):
@@ -67,7 +68,7 @@ class Wav2Vec2(Encoder):
         from transformers import Wav2Vec2Model
 
         super().__init__()
-        self.model = _load(Wav2Vec2Model, folder, **options)
+        self.model = _load(Wav2Vec2Model, folder, options)
 
     @property
     def layers(self) -> nn.ModuleList:
@@ -100,7 +101,7 @@ class Whisper(Encoder):
         from transformers.models.whisper.modeling_whisper import WhisperEncoder
 
         super().__init__()
-        self.model = _load(WhisperEncoder, folder, key_mapping={r"^(model\.)?encoder\.": ""}, **options)
+        self.model = _load(WhisperEncoder, folder, options, key_mapping={r"^(model\.)?encoder\.": ""})
         filters = mel_filter_bank(201, self.model.config.num_mel_bins, 0, 8000, SAMPLE_RATE, "slaney", "slaney")
         self.register_buffer("mel_filters", torch.from_numpy(filters.T).float(), persistent=False)
 
@@ -128,21 +129,20 @@ class Whisper(Encoder):
 
     def quicken(self, layers: int) -> None:
         """Multiplies in 8 bits, except in `fc2`, whose inputs have huge outliers."""
-        from torch.ao.quantization import per_channel_dynamic_qconfig, quantize_dynamic
+        on_x86 = platform.machine() == "x86_64" and not torch.cuda.is_available()
+        if not (layers and on_x86) or self.model.config.d_model > WIDEST_FOR_INTEGERS:
+            return
+        from phyloglot.models.speech.integers import IntegerLinear
 
-        on_x86 = torch.backends.quantized.engine in ("x86", "fbgemm") and not torch.cuda.is_available()
-        if on_x86 and self.model.config.d_model <= WIDEST_FOR_INTEGERS:
-            with warnings.catch_warnings(action="ignore"):
-                for layer in self.layers[:layers]:
-                    quantize_dynamic(
-                        layer, dict.fromkeys(("self_attn", "fc1"), per_channel_dynamic_qconfig), inplace=True
-                    )
+        for layer in self.layers[:layers]:
+            for name in IN_INTEGERS:
+                layer.set_submodule(name, IntegerLinear(layer.get_submodule(name)))
 
 
 def load_encoder(source: Pretrained, depth: int | None = None) -> Encoder:
     """With only its lowest `depth` layers, if that is given."""
     folder = on_this_machine(source)
-    config = json.loads((folder / "config.json").read_text())
+    config = read_json(folder / "config.json")
     if (kind := config.get("model_type")) not in ("wav2vec2", "whisper"):
         raise InputError(f"{source.name} is a {kind} model. The encoder must be a wav2vec2 or Whisper model.")
     setting = "encoder_layers" if kind == "whisper" else "num_hidden_layers"
@@ -151,14 +151,24 @@ def load_encoder(source: Pretrained, depth: int | None = None) -> Encoder:
     return (Whisper if kind == "whisper" else Wav2Vec2)(folder, **{setting: depth} if depth else {}).eval()
 
 
-def _load(kind: Any, folder: Path, **options: Any) -> Any:
+def _load(kind: Any, folder: Path, settings: dict[str, int], **options: Any) -> Any:
     from transformers import logging
 
     logging.set_verbosity_error()  # it would list every weight of the decoder or pre-training head as unexpected
-    model, loading = kind.from_pretrained(folder, output_loading_info=True, dtype=torch.float32, **options)
+    model, loading = kind.from_pretrained(
+        None,
+        config=kind.config_class.from_pretrained(folder, **settings),
+        state_dict=read_weights(folder),
+        dtype=torch.float32,
+        output_loading_info=True,
+        ignore_mismatched_sizes=True,
+        **options,
+    )
     # transformers would fill these with random numbers and go on.
     if missing := sorted(set(loading["missing_keys"]) - {"masked_spec_embed"}):
         raise InputError(f"{folder}: lacks {len(missing)} of the encoder's weights, such as {missing[0]}")
+    if misfits := sorted(name for name, *_ in loading["mismatched_keys"]):
+        raise InputError(f"{folder}: its config.json is another model's, since {misfits[0]} has a different size")
     return model
 
 

@@ -80,6 +80,6 @@ def hub_folder(name: str, revision: str | None = None) -> Path:
             except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
                 failure = str(error).strip().partition("\n")[0]
                 continue
-            if any(folder.glob(weights)):
+            if any(file.is_file() for file in folder.glob(weights)):  # a link outlives a deleted download
                 return folder
     raise InputError(f"The encoder {name!r} is not a folder, and could not be fetched from Hugging Face: {failure}")

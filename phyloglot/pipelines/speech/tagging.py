@@ -117,7 +117,7 @@ def tag(session: Session, folder: Location, recordings: list[Media], programme: 
     made = (folder / "head.safetensors").digest(), (folder / "model.json").digest(), programme
     errors = {media.name: f"no such file: {media.file}" for media in recordings if not media.file.is_file()}
     works = {
-        m.name: Work.keyed(session.output.work, "tagged", 1, made, m.corpus_key or m.file.stamp(), m.wanted)
+        m.name: Work.keyed(session.output.work, "tagged", 2, made, m.corpus_key or m.file.stamp(), m.wanted)
         for m in recordings
     }
     if pending := [media for media in recordings if media.name not in errors and not works[media.name].done]:
