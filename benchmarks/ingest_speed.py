@@ -15,12 +15,12 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-import imageio_ffmpeg
 import numpy as np
 import psutil
 import soundfile
 from newscasts import DATA, Newscast
 
+from phyloglot.ffmpeg_program import FFMPEG_7_0, find_ffmpeg
 from phyloglot.formats.study import IngestSettings
 from phyloglot.pipelines.recording import Store
 from phyloglot.storage import Location, key_of
@@ -30,7 +30,7 @@ CLIP, CLIP_SECONDS, SAMPLE_SECONDS = OUT / "clip.ts", 600, 120
 
 
 def ffmpeg(options):
-    subprocess.run([imageio_ffmpeg.get_ffmpeg_exe(), "-nostdin", "-v", "error", "-y", *options.split()], check=True)
+    subprocess.run([find_ffmpeg().path, "-nostdin", "-v", "error", "-y", *options.split()], check=True)
 
 
 def broadcast_clip():
@@ -93,11 +93,13 @@ def ingest(label):
 
 
 def compare():
+    print(f"FFmpeg {find_ffmpeg().version}")
     full = an_hour("Full decode", lambda: ffmpeg(f"-t {SAMPLE_SECONDS} -i {CLIP} -f null -"), SAMPLE_SECONDS)
     floor = (
         f"-bsf:v noise=drop='not(key*lt(mod(pts*tb,2),1))' -i {CLIP} -ar 16000 -ac 1 -fps_mode passthrough -f null -"
     )
-    an_hour("Floor, the sound and a keyframe in 2 s", lambda: ffmpeg(floor), CLIP_SECONDS)
+    if find_ffmpeg().libavformat >= FFMPEG_7_0:  # an older one cannot pick packets as it reads
+        an_hour("Floor, the sound and a keyframe in 2 s", lambda: ffmpeg(floor), CLIP_SECONDS)
     an_hour("Plain script", lambda: plain_script(60), 60)
     times = []
     for minutes in (10, 70, 130):

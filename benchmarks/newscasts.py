@@ -211,6 +211,7 @@ class Newscast:
             f"-preset superfast -sc_threshold 0 {coding} {'-flags +ildct+ilme' * (self.size[1] == 1080)} "
             "-c:a aac -aac_coder fast -ac 2 -b:a 128k"
         )
+        # The wheel's FFmpeg has libx264, and writes the same newscast on every machine.
         with subprocess.Popen(
             [imageio_ffmpeg.get_ffmpeg_exe(), *options.split(), path], stdin=subprocess.PIPE
         ) as ffmpeg:

@@ -101,6 +101,8 @@ def command():
 
 @pytest.fixture(scope="session")
 def ffmpeg():
+    """Writes test recordings with the wheel's FFmpeg, which has every encoder and option."""
+
     def run(options, folder):
         command = [imageio_ffmpeg.get_ffmpeg_exe(), "-nostdin", "-v", "error", "-y", *options.split()]
         subprocess.run(command, cwd=folder, check=True)

@@ -5,11 +5,12 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-import imageio_ffmpeg
 import matplotlib
 import numpy as np
 import soundfile
 from PIL import Image, ImageDraw, ImageFont
+
+from phyloglot.ffmpeg_program import find_ffmpeg
 
 SIZE = 640, 360
 FRAME_RATE = 2
@@ -56,6 +57,7 @@ def render(shots: list[Shot], sound: np.ndarray, sample_rate: int, target: Path,
     with tempfile.TemporaryDirectory() as scratch:
         soundfile.write(wav := Path(scratch, "sound.wav"), sound, sample_rate)
         pictures = f"-f rawvideo -pix_fmt rgb24 -s {SIZE[0]}x{SIZE[1]} -r {FRAME_RATE} -i pipe:"
-        coding = f"-c:v libx264 -preset veryfast -g {FRAME_RATE} -pix_fmt yuv420p -c:a aac -aac_coder fast -b:a 96k"
-        command = [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", "-y", *pictures.split(), "-i", str(wav)]
+        # Every build of FFmpeg has these two encoders. Some have none for H.264.
+        coding = f"-c:v mpeg4 -q:v 2 -g {FRAME_RATE} -pix_fmt yuv420p -c:a aac -aac_coder fast -b:a 96k"
+        command = [find_ffmpeg().path, "-v", "error", "-y", *pictures.split(), "-i", str(wav)]
         subprocess.run([*command, *coding.split(), f"file:{target}"], input=frames, check=True)

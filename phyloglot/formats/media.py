@@ -6,17 +6,17 @@ import tempfile
 import threading
 import time
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 import av
 import ffmpeg
-import imageio_ffmpeg
 import numpy as np
 
 from phyloglot.errors import InputError
+from phyloglot.ffmpeg_program import FFMPEG_7_0, find_ffmpeg
 from phyloglot.formats import streams as probing
 from phyloglot.formats.corpus import SAMPLE_RATE, WINDOW_SECONDS
 
@@ -26,6 +26,14 @@ SLACK = 0.01  # seconds; rounding must not put a window's first picture in the w
 # Cheapest first. The first fails on open GOPs in H.264, and the first two need a keyframe every 2.5 s.
 Mode = Literal["keyframes", "separate keyframes", "all"]
 MODES: tuple[Mode, ...] = ("keyframes", "separate keyframes", "all")
+# Sound and picture have a filter graph each. In one graph, a change of picture size would drop sound.
+SOUND = {
+    "af": f"aformat=channel_layouts=mono,aresample={SAMPLE_RATE}:async=1,asetnsamples={SAMPLE_RATE // 5}:p=0",
+    "acodec": "pcm_s16le",
+}
+RAW_PICTURES = {"vcodec": "rawvideo", "pix_fmt": "yuv420p", "fps_mode": "passthrough", "enc_time_base:v": "1:1000"}
+SCALE = f"scale='4*round({PICTURE_HEIGHT}*dar/4)':{PICTURE_HEIGHT}:flags=area"
+TURNS = ("null", "transpose=cclock", "hflip,vflip", "transpose=clock")  # by the number of quarter turns
 
 
 @dataclass(frozen=True)
@@ -56,38 +64,42 @@ def _wanted(seconds: str) -> str:
     return ";".join(steps)
 
 
-def _command(path: Path, streams: probing.Streams, mode: Mode, threads: int) -> list[str]:
-    # Without a decoding time, FFmpeg cannot put it in place of the true time of a picture that comes out of order.
-    keys = {
-        "bsf:v": f"noise=drop='not(if(key,{_wanted('pts*tb')}))',setts=pts=PTS:dts=NOPTS",
-        "skip_loop_filter:v": "all",
-    }
-    skipping = {} if mode == "all" or streams.video is None else keys
-    source = ffmpeg.input(f"file:{path}", **{"threads:v": threads}, **probing.READ_ONE_FILE, **skipping)
-    # Sound and picture have a filter graph each. In one graph, a change of picture size would drop sound.
-    used = [source[str(streams.audio)]]
-    options: dict[str, Any] = {
-        "af": f"aformat=channel_layouts=mono,aresample={SAMPLE_RATE}:async=1,asetnsamples={SAMPLE_RATE // 5}:p=0",
-        "acodec": "pcm_s16le",
-    }
-    if streams.video is not None:
-        used.append(source[str(streams.video)])
-        scale = f"scale='4*round({PICTURE_HEIGHT}*dar/4)':{PICTURE_HEIGHT}:flags=area"
-        filters = scale if mode == "keyframes" else f"select='{_wanted('t')}',{scale}"
-        decoded = {
-            "vf": filters,
-            "vcodec": "rawvideo",
-            "pix_fmt": "yuv420p",
-            "fps_mode": "passthrough",
-            "enc_time_base:v": "1:1000",
-        }
-        options |= {"vcodec": "copy"} if mode == "separate keyframes" else decoded
+def _command(used: list[Any], **options: Any) -> list[str]:
     output = ffmpeg.output(*used, "pipe:", f="nut", write_index=0, **options)
-    quiet = output.global_args("-nostdin", "-v", "error", "-filter_threads", "1")
-    separate = [sys.executable, "-m", "phyloglot.formats.keyframes", str(PICTURE_HEIGHT)] * (
-        mode == "separate keyframes"
-    )
-    return separate + list(quiet.compile(imageio_ffmpeg.get_ffmpeg_exe()))
+    return list(output.global_args("-nostdin", "-v", "error", "-filter_threads", "1").compile(find_ffmpeg().path))
+
+
+def _commands(path: Path, streams: probing.Streams, mode: Mode, threads: int) -> list[list[str]]:
+    """One command, or two of which the second reads the first. The last writes NUT with raw sound and pictures."""
+
+    def opened(**options: Any) -> list[Any]:
+        source = ffmpeg.input(f"file:{path}", **{"threads:v": threads}, **probing.READ_ONE_FILE, **options)
+        return [source[str(number)] for number in (streams.audio, streams.video) if number is not None]
+
+    if streams.video is None:
+        return [_command(opened(), **SOUND)]
+    if mode == "all":
+        return [_command(opened(), **SOUND, **RAW_PICTURES, vf=f"select='{_wanted('t')}',{SCALE}")]
+
+    # A file that was cut without re-encoding starts with a hidden keyframe, whose time is negative.
+    pick = f"noise=drop='not(if(key*gte(pts,0),{_wanted('pts*tb')}))'"
+    quick = {"skip_loop_filter:v": "all"}
+    # Without a decoding time, FFmpeg cannot put it in place of the true time of a picture that comes out of order.
+    if mode == "keyframes" and find_ffmpeg().libavformat >= FFMPEG_7_0:
+        picked = opened(**{"bsf:v": f"{pick},setts=pts=PTS:dts=NOPTS"}, **quick)
+        return [_command(picked, **SOUND, **RAW_PICTURES, vf=SCALE)]
+
+    # Before 7.0, FFmpeg can pick packets only as it writes them. Their copy loses the file's rotation.
+    # NUT would refine a coarser time base, and FFmpeg 5.1 would go on picking by the old one.
+    copying = {"vcodec": "copy", "time_base:v": "1:90000", "bsf:v": f"{pick},setts=pts=PTS:dts=PTS"}
+    copy = _command(opened(), **SOUND, **copying)
+    turns = probing.quarter_turns(path, streams.video)
+    if mode == "separate keyframes":
+        return [copy, [sys.executable, "-m", "phyloglot.formats.keyframes", str(PICTURE_HEIGHT), str(turns)]]
+    without_decoding_times = "+igndts+nofillin"
+    copied = ffmpeg.input("pipe:", f="nut", copyts=None, fflags=without_decoding_times, threads=threads, **quick)
+    upright = f"{TURNS[turns]},{SCALE}"
+    return [copy, _command([copied.audio, copied.video], acodec="copy", **RAW_PICTURES, vf=upright)]
 
 
 def decode(
@@ -95,7 +107,7 @@ def decode(
 ) -> Generator[Picture | np.ndarray, None, None]:
     """Yields two or three pictures a window, and 16 kHz mono sound with silence wherever the recording has none."""
     written, latest = 0, -1.0
-    with _running(_command(path, streams, mode, threads)) as packets:
+    with _running(_commands(path, streams, mode, threads)) as packets:
         for packet in packets:
             seconds = float(packet.pts * packet.time_base)
             if packet.stream.type == "video":
@@ -115,41 +127,56 @@ def decode(
             yield samples
 
 
+def _widen(pipe: IO[bytes]) -> None:
+    """A pipe that holds a whole picture is quicker. Linux refuses one to a user who has many decoders running."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(PermissionError):
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 2**20)
+
+
 @contextmanager
-def _running(command: list[str]) -> Iterator[Iterator[Any]]:
-    """The packets that FFmpeg writes. It is killed if it stops writing them."""
+def _running(commands: list[list[str]]) -> Iterator[Iterator[Any]]:
+    """The packets that the last command writes. All are killed if it stops writing them."""
+    processes: list[subprocess.Popen[bytes]] = []
     ended, hung, latest = threading.Event(), threading.Event(), time.monotonic()
 
     def watch() -> None:
         while not ended.wait(0.5):
             if time.monotonic() - latest > probing.PATIENCE:
                 hung.set()
-                process.kill()
+                for process in processes:
+                    process.kill()
 
     def packets() -> Iterator[Any]:
         nonlocal latest
         # FFmpeg's exit status says why its output is cut short.
-        with suppress(av.FFmpegError), av.open(process.stdout, "r", format="nut", buffer_size=2**20) as piped:
+        with suppress(av.FFmpegError), av.open(pipe, "r", format="nut", buffer_size=2**20) as piped:
             for packet in piped.demux():
                 latest = time.monotonic()
                 if packet.size:
                     yield packet
-        status = process.wait()
+        statuses = [process.wait() for process in processes]
         if hung.is_set():
             raise probing.DecoderStopped(f"FFmpeg made no progress on it for {probing.PATIENCE} s")
-        if status < 0 or status == probing.INTERRUPTED:
-            raise probing.DecoderStopped(f"FFmpeg crashed on it, with status {status}")
-        if status:
+        for status in statuses:
+            if status < 0 or status == probing.INTERRUPTED:
+                raise probing.DecoderStopped(f"FFmpeg crashed on it, with status {status}")
+        if any(statuses):
             log.seek(0)
             raise InputError(f"FFmpeg could not decode it: {log.readline().decode(errors='replace').strip()}")
 
-    with (
-        tempfile.TemporaryFile() as log,
-        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, bufsize=0, pipesize=2**20) as process,
-    ):
+    with tempfile.TemporaryFile() as log, ExitStack() as cleanup:
+        pipe: Any = None
+        for command in commands:
+            process = subprocess.Popen(command, stdin=pipe, stdout=subprocess.PIPE, stderr=log, bufsize=0)
+            processes.append(cleanup.enter_context(process))
+            cleanup.callback(process.kill)
+            if pipe:
+                pipe.close()  # so that the first command notices if the second ends
+            pipe = process.stdout
+        _widen(pipe)
+        cleanup.callback(ended.set)
         threading.Thread(target=watch, daemon=True).start()
-        try:
-            yield packets()
-        finally:
-            ended.set()
-            process.kill()
+        yield packets()

@@ -6,11 +6,9 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
-
-import imageio_ffmpeg
 
 from phyloglot.errors import InputError
+from phyloglot.ffmpeg_program import find_ffmpeg
 
 PATIENCE = 120  # seconds without progress, after which FFmpeg counts as hung
 INTERRUPTED = 255  # FFmpeg's status after a signal that it catches
@@ -21,7 +19,6 @@ READ_ONE_FILE = {
     "nistsphere,ogg,rm,w64,wav,wtv,wv",
 }
 NOT_THE_MAIN_SOUND = re.compile(r"\((visual impaired|descriptions|comment)\)")
-T = TypeVar("T")
 
 
 class DecoderStopped(InputError):
@@ -38,7 +35,7 @@ class Streams:
     video: int | None
 
 
-def tried_twice(read: Callable[[Path], Iterator[T]]) -> Iterator[T]:
+def tried_twice[T](read: Callable[[Path], Iterator[T]]) -> Iterator[T]:
     """`read` gets a scratch folder. FFmpeg may have been killed for no fault of the recording."""
     for last in (False, True):
         try:
@@ -55,10 +52,10 @@ def probe(path: Path, programme: str = "") -> Streams:
     return probe_with_length(path, programme)[0]
 
 
-def probe_with_length(path: Path, programme: str) -> tuple[Streams, float]:
-    """The length in seconds is the file's own claim, or 0, and good for an estimate alone."""
+def _description(path: Path) -> str:
+    """What FFmpeg says of the file and its streams."""
     options = [part for name, value in READ_ONE_FILE.items() for part in (f"-{name}", value)]
-    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-nostdin", "-hide_banner", *options, "-i", f"file:{path}"]
+    command = [find_ffmpeg().path, "-nostdin", "-hide_banner", *options, "-i", f"file:{path}"]
     try:
         ended = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", timeout=PATIENCE)
     except subprocess.TimeoutExpired:
@@ -67,16 +64,29 @@ def probe_with_length(path: Path, programme: str) -> tuple[Streams, float]:
         raise DecoderStopped(f"FFmpeg crashed on it, with status {ended.returncode}")
     if "Input #0" not in ended.stderr:
         raise NotARecording("is not a sound or video file" if path.stat().st_size else "is empty")
-    listing = _chosen(ended.stderr, programme)
+    return ended.stderr
+
+
+def probe_with_length(path: Path, programme: str) -> tuple[Streams, float]:
+    """The length in seconds is the file's own claim, or 0, and good for an estimate alone."""
+    description = _description(path)
+    listing = _chosen(description, programme)
     videos = [number for number, details in _streams(listing, "Video") if "(attached pic)" not in details]
     audios = sorted(
         _streams(listing, "Audio"), key=lambda s: (bool(NOT_THE_MAIN_SOUND.search(s[1])), "(default)" not in s[1])
     )
     if not audios:
         raise NotARecording("has no sound")
-    clock = re.search(r"Duration: (\d+):(\d+):([\d.]+)", ended.stderr)
+    clock = re.search(r"Duration: (\d+):(\d+):([\d.]+)", description)
     seconds = sum(float(part) * 60**power for power, part in enumerate(clock.groups()[::-1])) if clock else 0.0
     return Streams(audios[0][0], videos[0] if videos else None), seconds
+
+
+def quarter_turns(path: Path, video: int) -> int:
+    """How many, anticlockwise, set the picture upright."""
+    details = re.split(rf"Stream #0:{video}\b", _description(path))[1].partition("Stream #")[0]
+    rotation = re.search(r"rotation of (-?[\d.]+) degrees", details)
+    return round(float(rotation[1]) / 90) % 4 if rotation else 0
 
 
 def _streams(listing: str, kind: str) -> list[tuple[int, str]]:

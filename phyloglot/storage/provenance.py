@@ -13,6 +13,7 @@ from typing import Any
 import xxhash
 
 from phyloglot.errors import InputError
+from phyloglot.ffmpeg_program import find_ffmpeg
 from phyloglot.storage.locations import Location, StrPath, each
 from phyloglot.storage.output import Output
 
@@ -20,6 +21,7 @@ LIBRARIES = (
     *("ray", "torch", "transformers", "numpy", "scipy", "numba", "scikit-learn", "onnxruntime"),
     *("imageio-ffmpeg", "av", "dlib-bin", "rapidocr", "easyocr", "opencv-python-headless", "pycldf"),
 )
+DECODING_COMMANDS = ("ingest", "speech-tag", "run")
 # Of a folder, these are hashed. Recordings are hashed by the workers that read them.
 TABLES = (".csv", ".tsv", ".xlsx", ".txt", ".prf", ".json", ".zip")
 DATA = (*TABLES, ".safetensors", ".bin", ".onnx", ".eaf", ".textgrid", ".jpg", ".jpeg", ".png")
@@ -33,12 +35,14 @@ def source_digest() -> str:
     return xxhash.xxh3_64_hexdigest(b"".join(file.read_bytes() for file in sorted(package.rglob("*.py"))))
 
 
-def _versions() -> dict[str, str]:
+def _versions(command: str) -> dict[str, str]:
     versions = {"phyloglot": sys.modules["phyloglot"].__version__, "source": source_digest()}
     versions |= {"python": platform.python_version(), "system": platform.platform()}
     for name in LIBRARIES:
         with suppress(metadata.PackageNotFoundError):
             versions[name] = metadata.version(name)
+    if command in DECODING_COMMANDS:
+        versions["ffmpeg"] = find_ffmpeg().version
     return versions
 
 
@@ -63,7 +67,7 @@ def recorded(
     files = [file for source in sources for file in _files(source)]
     digests = dict(zip(map(str, files), each(Location.digest, files, *sources), strict=True))
     with Output(folder, command) as output:
-        output.record = {"command": command, "versions": _versions(), **settings, "inputs": digests}
+        output.record = {"command": command, "versions": _versions(command), **settings, "inputs": digests}
         yield output
         output.remove_stale(sources)
         output.write_json(output.record_name, output.record | {"notes": output.notes})

@@ -13,7 +13,6 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-import imageio_ffmpeg
 import numpy as np
 import psutil
 import pytest
@@ -24,6 +23,7 @@ from phyloglot.cluster import local
 from phyloglot.demo.family import evolve
 from phyloglot.demo.newscasts import Shot, render
 from phyloglot.demo.study import portraits, tables
+from phyloglot.ffmpeg_program import find_ffmpeg
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's processes and sockets")
 RAY = Path(sys.executable).with_name("ray")
@@ -84,7 +84,7 @@ class Cluster:
         self.folder, self.nodes = folder, []
         port, dashboard = free_port(), free_port()
         self.address, self.jobs = f"127.0.0.1:{port}", f"http://127.0.0.1:{dashboard}"
-        (folder / "ffmpeg").write_text(FFMPEG.format(folder=folder, ffmpeg=imageio_ffmpeg.get_ffmpeg_exe()))
+        (folder / "ffmpeg").write_text(FFMPEG.format(folder=folder, ffmpeg=find_ffmpeg().path))
         (folder / "ffmpeg").chmod(0o755)
         self.env = {**os.environ, **local.QUIET, **local.LOOPBACK, **local.private_home(folder), **spied(folder)}
         self.env |= {

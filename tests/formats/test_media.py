@@ -1,11 +1,16 @@
+import errno
+import os
+import shutil
 import sys
+from dataclasses import replace
 
 import imageio_ffmpeg
 import numpy as np
 import pytest
 
 from phyloglot.errors import InputError
-from phyloglot.formats import streams
+from phyloglot.ffmpeg_program import find_ffmpeg
+from phyloglot.formats import media, streams
 from phyloglot.formats.media import MODES, Picture, decode
 from phyloglot.formats.streams import DecoderStopped, Streams, probe
 from phyloglot.pipelines import decoding
@@ -26,6 +31,21 @@ KINDS = {
 }
 
 
+@pytest.fixture(autouse=True, params=["system", "wheel"])
+def program(request, monkeypatch):
+    """Every test reads with both. The wheel's FFmpeg writes the files, since it has every encoder."""
+    monkeypatch.delenv("IMAGEIO_FFMPEG_EXE", raising=False)
+    if request.param == "wheel":
+        monkeypatch.setenv("PATH", "")
+    find_ffmpeg.cache_clear()
+    request.addfinalizer(find_ffmpeg.cache_clear)
+    if request.param == "wheel":
+        assert find_ffmpeg().path == imageio_ffmpeg.get_ffmpeg_exe()
+    elif find_ffmpeg().path != shutil.which("ffmpeg"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs FFmpeg 5.1 or later on the system")
+    return find_ffmpeg()
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory, ffmpeg):
     folder = tmp_path_factory.mktemp("media")
@@ -39,6 +59,7 @@ def assert_aligned(path, length, beep):
     for mode in MODES[path.name == "open-gop.ts" :]:
         parts = list(decode(path, probe(path), mode))
         pictures = [part for part in parts if isinstance(part, Picture)]
+        assert pictures or path.name in ("refresh.ts", "long-gop.mp4")
         samples = np.concatenate([part for part in parts if not isinstance(part, Picture)])
         assert len(samples) / 16000 == pytest.approx(length, abs=0.25)
         assert (
@@ -50,7 +71,7 @@ def assert_aligned(path, length, beep):
             assert picture.planes.shape == (810, 960)
             if picture.time > beep - 5 and abs(picture.time - beep) > 0.25:
                 assert (picture.planes[:540].mean() > 128) == (picture.time > beep)
-    assert np.bincount([picture.window for picture in pictures])[: length // 5].min() == 3
+    assert np.bincount([picture.window for picture in pictures])[: int(length // 5)].min() == 3
 
 
 @pytest.mark.parametrize("name", KINDS)
@@ -66,6 +87,43 @@ def test_a_jump_or_change_in_mid_stream(folder, ffmpeg, second):
     ffmpeg(f"-i plain.ts {second} second.ts", folder)
     (folder / "-甲 100%: b.ts").write_bytes((folder / "plain.ts").read_bytes() + (folder / "second.ts").read_bytes())
     assert_aligned(folder / "-甲 100%: b.ts", 24, 21)
+
+
+def test_a_file_cut_between_keyframes_starts_at_the_cut(folder, ffmpeg):
+    ffmpeg(f"-i plain.ts {H264} -g 50 -bf 2 -c:a copy whole.mp4", folder)
+    ffmpeg("-ss 1.5 -i whole.mp4 -c copy cut.mp4", folder)
+    assert_aligned(folder / "cut.mp4", 10.5, 7.5)
+
+
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_a_rotated_picture_is_upright(tmp_path, ffmpeg, degrees):
+    corner = "color=black:s=320x180:r=5:d=5,drawbox=w=160:h=90:c=white:t=fill" + ",transpose=clock" * (degrees // 90)
+    ffmpeg(f"-f lavfi -i {corner} -f lavfi -i sine=d=5 {H264} -g 5 turned.mp4", tmp_path)
+    ffmpeg(f"-display_rotation {degrees} -i turned.mp4 -c copy a.mp4", tmp_path)
+    for mode in MODES:
+        parts = decode(tmp_path / "a.mp4", probe(tmp_path / "a.mp4"), mode)
+        picture, *_ = (part for part in parts if isinstance(part, Picture))
+        assert picture.planes.shape == (810, 960)
+        assert picture.planes[:260, :470].min() > 200
+
+
+@pytest.mark.parametrize("name", ["copy.ts", "copy.mp4", "copy.mkv"])
+def test_keyframe_modes_give_only_the_wanted_keyframes(folder, ffmpeg, name):
+    """Of one keyframe a second, three in each window."""
+    ffmpeg(f"-i plain.ts -c copy {name}", folder)
+    for mode in MODES[:2]:
+        parts = decode(folder / name, probe(folder / name), mode)
+        times = [part.time for part in parts if isinstance(part, Picture)]
+        assert times == pytest.approx([1, 2, 4, 5, 7, 9, 10], abs=0.05)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux rations pipes")
+def test_a_user_whose_allowance_for_pipes_is_spent(folder, monkeypatch):
+    def refuse(*arguments):
+        raise PermissionError(errno.EPERM, "Operation not permitted")
+
+    monkeypatch.setattr("fcntl.fcntl", refuse)  # as Linux answers such a user who asks for a larger pipe
+    assert_aligned(folder / "plain.ts", 12, 9)
 
 
 def test_what_cannot_be_read_says_why(folder, ffmpeg):
@@ -95,17 +153,21 @@ def test_a_programme_is_chosen_by_number_or_name(folder, ffmpeg):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the stand-in decoder is a shell script")
 @pytest.mark.parametrize(
-    ("fault", "message"), [("exec sleep 60", "no progress|did not open"), ("kill -SEGV $$", "crashed")]
+    ("fault", "patience", "message"),
+    [("exec /bin/sleep 60", 0.5, "no progress|did not open"), ("kill -SEGV $$", 120, "crashed")],
 )
-def test_a_decoder_that_hangs_or_crashes(folder, tmp_path, monkeypatch, fault, message):
+def test_a_decoder_that_hangs_or_crashes(folder, tmp_path, monkeypatch, program, fault, patience, message):
     (faulty := tmp_path / "ffmpeg").write_text(f"#!/bin/sh\n{fault}\n")
     faulty.chmod(0o755)
-    monkeypatch.setattr(imageio_ffmpeg, "get_ffmpeg_exe", lambda: str(faulty))
-    monkeypatch.setattr(streams, "PATIENCE", 0.5)
+    for module in (media, streams):
+        monkeypatch.setattr(module, "find_ffmpeg", lambda: replace(program, path=str(faulty)))
+    monkeypatch.setattr(streams, "PATIENCE", patience)
     with pytest.raises(DecoderStopped, match=message):
         probe(folder / "plain.ts")
-    with pytest.raises(DecoderStopped, match=message):
-        list(decode(folder / "plain.ts", Streams(1, 0)))
+    monkeypatch.setattr(streams, "quarter_turns", lambda path, video: 0)
+    for mode in MODES:
+        with pytest.raises(DecoderStopped, match=message):
+            list(decode(folder / "plain.ts", Streams(1, 0), mode))
 
 
 @pytest.mark.parametrize("gop", [20, 24, 25, 30])

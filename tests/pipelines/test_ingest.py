@@ -1,9 +1,9 @@
 """Real Ray, FFmpeg, faces and OCR on small newscasts."""
 
+import json
 import shutil
 import sys
 
-import imageio_ffmpeg
 import numpy as np
 import pytest
 import skimage.data
@@ -14,6 +14,7 @@ import phyloglot
 from phyloglot.demo.newscasts import Shot, render
 from phyloglot.demo.study import portraits
 from phyloglot.demo.voices import RATE, Utterance, speak
+from phyloglot.ffmpeg_program import find_ffmpeg
 from phyloglot.formats.corrections import read_corpus
 
 H264 = "-r 10 -c:a copy -c:v libx264 -preset ultrafast"
@@ -69,6 +70,11 @@ def archive(tmp_path_factory, speech, ffmpeg):
 def test_every_encoding_gives_the_same_windows(archive, name):
     """Not the card, footage, a guest, the anchor above the ticker alone, or silence."""
     assert counted(archive, f"Amis/{name}") == ANCHOR_WINDOWS
+
+
+def test_the_record_names_the_ffmpeg(archive):
+    record = json.loads((archive.folder / "run-ingest.json").read())
+    assert record["versions"]["ffmpeg"] == find_ffmpeg().version != "unknown"
 
 
 def test_a_cut_file_gives_what_it_holds_and_no_card_gives_no_anchor(archive):
@@ -137,7 +143,7 @@ def test_common_voice_beside_recordings_that_crash_the_decoder_and_the_worker(
     soundfile.write(tmp_path / "in/Thao/fatal.wav", speech, RATE)
     soundfile.write(tmp_path / "in/Thao/greedy.wav", speech[: 20 * RATE], RATE)  # it shares a task with the rest
     faults = "*fatal*pipe*) kill -SEGV $$;; *greedy*) kill -KILL $PPID;;"
-    crashing = f'#!/bin/sh\ncase "$*" in {faults} esac\nexec {imageio_ffmpeg.get_ffmpeg_exe()} "$@"\n'
+    crashing = f'#!/bin/sh\ncase "$*" in {faults} esac\nexec {find_ffmpeg().path} "$@"\n'
     (tmp_path / "ffmpeg").write_text(crashing)
     (tmp_path / "ffmpeg").chmod(0o755)
     monkeypatch.setenv("IMAGEIO_FFMPEG_EXE", str(tmp_path / "ffmpeg"))
