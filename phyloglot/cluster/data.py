@@ -10,8 +10,9 @@ import traceback
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
+from phyloglot.cluster.gpus import require_gpu
 from phyloglot.cluster.progress import Update, polling
 from phyloglot.cluster.resources import WORKER_MEMORY, Share
 from phyloglot.cluster.session import Resized, Session, WorkersFailed
@@ -23,13 +24,12 @@ RETRIES = 1  # Ray's default retries a crashing item forever
 # Short recordings share a task, since a task costs as much as decoding a minute of sound.
 TASK_BYTES, TASK_RECORDINGS = 2**22, 32
 ABANDONED = "kept killing the worker that read it, perhaps for want of memory"
-T = TypeVar("T")
 Row = dict[str, bytes]
-Pending = dict[str, tuple[T, int]]  # each item by its name, with its size in bytes
+type Pending[T] = dict[str, tuple[T, int]]  # each item by its name, with its size in bytes
 Take = Callable[[Any], str]  # takes in a result, removes its item from the pending once it is whole, and says how far
 
 
-def _batched(items: Iterable[tuple[T, int]], most: int) -> list[list[T]]:
+def _batched[T](items: Iterable[tuple[T, int]], most: int) -> list[list[T]]:
     """Largest first."""
     tasks: list[list[T]] = []
     filled = 0
@@ -59,9 +59,16 @@ class _Actor:
         if not gpus:
             os.environ["CUDA_VISIBLE_DEVICES"] = ""
         self._job = job(*arguments)
+        self._gpu_untried = gpus > 0
 
     def __call__(self, row: Row) -> Row:
-        return next(_rows(lambda item: [self._job(item)], row))
+        return next(_rows(self._work, row))
+
+    def _work(self, item: Any) -> list[Any]:
+        if self._gpu_untried:  # here, because Ray retries a failing constructor
+            require_gpu()
+            self._gpu_untried = False
+        return [self._job(item)]
 
 
 def _dataset(items: list[Any], share: Share, stated: ClusterSettings) -> Any:
@@ -168,7 +175,7 @@ def map_items(
     _rounds(session, label, pending, build, take, gpus=True)
 
 
-def split_and_map(
+def split_and_map[T](
     session: Session,
     label: str,
     pending: Pending[T],

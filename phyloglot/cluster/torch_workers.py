@@ -2,6 +2,7 @@
 
 import uuid
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import ray.train
@@ -10,6 +11,7 @@ from ray.train.torch import TorchConfig, TorchTrainer, get_device
 from ray.train.torch.config import _setup_torch_process_group, _TorchBackend
 
 from phyloglot.cluster.checkpoint import Checkpoint
+from phyloglot.cluster.gpus import require_gpu
 from phyloglot.storage import Location
 
 
@@ -35,17 +37,24 @@ class Trainer(TorchTrainer):
 
 
 @dataclass
-class FileRendezvous(TorchConfig):
-    """Workers meet through a file, because torch's own store listens on every network interface."""
+class Rendezvous(TorchConfig):
+    """Given a `folder`, workers meet through a file, because torch's own store listens on every network interface."""
+
+    folder: Path | None = None
 
     @property
     def backend_cls(self) -> type:
-        return _FileBackend
+        return _Backend
 
 
-class _FileBackend(_TorchBackend):
+class _Backend(_TorchBackend):
     def on_start(self, group: Any, config: Any) -> None:
-        url = f"{config.init_method}/rendezvous-{uuid.uuid4().hex}"
+        if config.backend == "nccl":  # which would fail first, and not say why
+            group.execute(require_gpu)
+        if not config.folder:
+            super().on_start(group, config)
+            return
+        url = f"file://{config.folder}/rendezvous-{uuid.uuid4().hex}"
         size = len(group)
         ray.get(
             [

@@ -25,7 +25,7 @@ def train(session: Session, label: str, work: Work, loop: Callable[[Any], None],
         import ray.train
         from ray.train.v2._internal.exceptions import WorkerGroupStartupTimeoutError
 
-        from phyloglot.cluster.torch_workers import FileRendezvous, RayWorker, Trainer
+        from phyloglot.cluster.torch_workers import RayWorker, Rendezvous, Trainer
 
         if work.done:
             return
@@ -34,9 +34,7 @@ def train(session: Session, label: str, work: Work, loop: Callable[[Any], None],
         cores = 1 if gpus or size == "one core" else max(1, min(share.cpus, max(share.nodes.values())) // count)
         trainer = Trainer(
             lambda: loop(RayWorker(scratch / "state.pt", progress, cores)),
-            torch_config=FileRendezvous("nccl" if gpus else "gloo", f"file://{session.scratch}")
-            if session.scratch
-            else None,
+            torch_config=Rendezvous("nccl" if gpus else "gloo", folder=session.scratch),
             scaling_config=ray.train.ScalingConfig(
                 num_workers=count, use_gpu=bool(gpus), resources_per_worker={"GPU": 1} if gpus else {"CPU": cores}
             ),
@@ -51,9 +49,10 @@ def train(session: Session, label: str, work: Work, loop: Callable[[Any], None],
             try:
                 trainer.fit()
             except ray.train.TrainingFailedError as error:
-                if isinstance(getattr(error, "controller_failure", None), WorkerGroupStartupTimeoutError):
+                cause = getattr(error, "controller_failure", error)
+                if isinstance(cause, WorkerGroupStartupTimeoutError):
                     raise Resized from error  # by itself, Ray would wait for ever for a node that is gone
-                raise WorkersFailed from error
+                raise WorkersFailed from cause
 
     session.run(label, attempt, size == "gpus", workers, math.inf if size == "gpus" and session.stated.gpus else 1)
     _ = work.result  # the checkpoint stays unless the result can be seen
