@@ -136,7 +136,8 @@ class Whisper(Encoder):
 
         for layer in self.layers[:layers]:
             for name in IN_INTEGERS:
-                layer.set_submodule(name, IntegerLinear(layer.get_submodule(name)))
+                linear: Any = layer.get_submodule(name)
+                layer.set_submodule(name, IntegerLinear(linear))
 
 
 def load_encoder(source: Pretrained, depth: int | None = None) -> Encoder:
