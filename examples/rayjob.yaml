@@ -1,15 +1,15 @@
 # One study on Kubernetes, for KubeRay 1.5.1 or later: kubectl apply -f examples/rayjob.yaml
 # The volume claim phyloglot-data must allow ReadWriteMany. It holds the study, and a checkout in phyloglot/.
+# GPU nodes need NVIDIA's driver 580 or later. This file has never been launched.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:
   name: phyloglot
 spec:
-  entrypoint: python -m phyloglot run /data/study.yaml -o /data/results
+  entrypoint: phyloglot run /data/study.yaml -o /data/results
   runtimeEnvYAML: |
-    env_vars: {PYTHONPATH: /data/phyloglot}
-    pip: ["-r /data/phyloglot/requirements.lock"]
-    config: {setup_timeout_seconds: 1800}
+    py_executable: uv run --frozen --no-dev --project /data/phyloglot python
+    env_vars: {UV_PROJECT_ENVIRONMENT: /tmp/phyloglot}  # on each pod's own disk
   backoffLimit: 2  # another try carries on from what is finished
   shutdownAfterJobFinishes: true
   rayClusterSpec:
@@ -24,8 +24,10 @@ spec:
           restartPolicy: Never
           containers:
             - name: head
-              image: rayproject/ray:2.61.0-py311-cpu
+              image: rayproject/ray:2.61.0-py314-cpu
               resources: {limits: {cpu: "4", memory: 16Gi}}
+              # A pod's first worker installs the libraries, which may take longer than the minute that Ray allows.
+              env: &patience [{name: RAY_worker_register_timeout_seconds, value: "1800"}]
               volumeMounts: &mounts [{name: data, mountPath: /data}]
           volumes: &volumes [{name: data, persistentVolumeClaim: {claimName: phyloglot-data}}]
     workerGroupSpecs:
@@ -38,8 +40,9 @@ spec:
             restartPolicy: Never
             containers:
               - name: worker
-                image: rayproject/ray:2.61.0-py311-cpu
+                image: rayproject/ray:2.61.0-py314-cpu
                 resources: {limits: {cpu: "8", memory: 24Gi}}
+                env: *patience
                 volumeMounts: *mounts
             volumes: *volumes
       - groupName: gpu
@@ -51,7 +54,8 @@ spec:
             restartPolicy: Never
             containers:
               - name: worker
-                image: rayproject/ray:2.61.0-py311-gpu
+                image: rayproject/ray:2.61.0-py314-cu130
                 resources: {limits: {cpu: "8", memory: 48Gi, nvidia.com/gpu: "1"}}
+                env: *patience
                 volumeMounts: *mounts
             volumes: *volumes

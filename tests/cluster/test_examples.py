@@ -1,13 +1,14 @@
 import re
 import shutil
 import subprocess
-from importlib.metadata import version
+import tomllib
 from pathlib import Path
 
 import pytest
 import yaml
 
 from phyloglot.cluster import local
+from phyloglot.cluster.gpus import OLDEST_DRIVERS
 from phyloglot.cluster.resources import most_startable
 from phyloglot.formats.study_file import read_study
 from phyloglot.storage import Location
@@ -25,11 +26,19 @@ def test_the_cluster_file_fits_rays_schema(monkeypatch):
     assert (most_startable(config, "CPU"), most_startable(config, "GPU")) == (16 * 16 + 4 * 8, 4)
     assert most_startable(config | {"max_workers": 2}, "CPU") == 32
     assert "ray-wheels" not in str(config)  # the default would install a nightly Ray
+    for kind in config["available_node_types"].values():  # the default image's driver is too old
+        assert "nvidia-driver" in kind["node_config"]["ImageId"]
 
 
 @pytest.mark.parametrize("name", ["ray-cluster.yaml", "examples/rayjob.yaml"])
-def test_images_have_the_locked_ray(name):
-    assert set(re.findall(r"ray:([\d.]+)-", str(yaml.safe_load((ROOT / name).read_text())))) == {version("ray")}
+def test_images_have_the_locked_ray_python_and_cuda(name):
+    packages = tomllib.loads((ROOT / "uv.lock").read_text())["package"]
+    locked = {package["name"]: package.get("version") for package in packages}
+    python = (ROOT / ".python-version").read_text().strip().replace(".", "")
+    cuda = locked["cuda-toolkit"].partition(".")[0]
+    tags = set(re.findall(r"rayproject/ray:([\w.-]+)", (ROOT / name).read_text()))
+    assert tags == {f"{locked['ray']}-py{python}-{platform}" for platform in ("cpu", f"cu{cuda}0")}
+    assert f"driver {OLDEST_DRIVERS[cuda]} or later" in (ROOT / name).read_text()
 
 
 def test_the_example_studies_are_valid(tmp_path):
