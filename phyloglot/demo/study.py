@@ -42,7 +42,7 @@ cognates: {{keep_expert_sets: false, trials: 6}}
 def run_demo(output: StrPath, seed: int = 0, address: str | None = None) -> Results:
     """Simulates a family into `output`/study, and runs that study into `output`."""
     with Output(Location.of(output) / "study", "demo") as study:
-        if not (simulation := Work.keyed(study.work, "simulation", 2, seed)).done:
+        if not (simulation := Work.keyed(study.work, "simulation", 3, seed)).done:
             print("Simulating a language family ...", file=sys.stderr)
             with tempfile.TemporaryDirectory() as scratch:
                 write_study(Path(scratch), seed)
