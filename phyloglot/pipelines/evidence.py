@@ -10,13 +10,14 @@ from phyloglot.analysis.trees import FEWEST_LANGUAGES, splits_between
 from phyloglot.errors import InputError, all_faults, noting
 from phyloglot.formats.features import GROUPS, read_features, read_groups
 from phyloglot.formats.kinds import any_table, is_square, is_wordlist
-from phyloglot.formats.languages import Roster, hint, name_key
+from phyloglot.formats.languages import Roster, name_key
 from phyloglot.formats.models import SHIPPED
 from phyloglot.formats.study import FeatureSource, SpeechSettings
 from phyloglot.formats.study_file import validated
 from phyloglot.formats.tables import Table, read_table
-from phyloglot.formats.trees import NEWICK_SUFFIXES, Tree, read_tree
+from phyloglot.formats.trees import Tree
 from phyloglot.formats.wordlists import read_wordlist
+from phyloglot.pipelines.reference import is_tree, read_given_tree
 from phyloglot.storage import Location
 
 MOST_LANGUAGES = 5000
@@ -37,9 +38,8 @@ def read_evidence(source: Location, roster: Roster, options: dict[str, Any]) -> 
         side = Side(_lexicon(source / "cldf", roster))
     elif (source / "distances.csv").is_file():
         side = Side(_distances(read_table(source / "distances.csv", corners=["language"]), roster))
-    elif source.suffix in NEWICK_SUFFIXES:
-        tree = read_tree(source)
-        side = tree_side(tree.renamed(roster.match(source, sorted(tree.languages))))
+    elif is_tree(source):
+        side = tree_side(read_given_tree(source, roster))
     elif (table := any_table(source)) and is_square(table):
         side = Side(_distances(table, roster))
     elif is_wordlist(source, table, bool(options.get("languages_in"))):
@@ -91,20 +91,6 @@ def chosen_group(side: Side, group: str) -> Features:
     if lost := sorted(set(side.evidence.languages) - set(chosen[0].languages)):
         raise InputError(f"Too few features of {group!r} are coded for {', '.join(lost)}.")
     return chosen[0]
-
-
-def read_reference(source: Location, roster: Roster, studied: set[str]) -> Tree:
-    tree = read_tree(source)
-    names = roster.match(source, sorted(tree.languages))
-    kept = {tip: language for tip, language in names.items() if language in studied}
-    if len(kept) < min(FEWEST_LANGUAGES, len(studied)):
-        raise InputError(
-            f"{source}: only {len(kept)} of its languages are in the study. It has names such as {min(names)!r}."
-        )
-    unplaced = sorted(studied - set(kept.values()))
-    if near := [tip + own for tip in names if tip not in kept and (own := hint(tip, unplaced))]:
-        roster.notes.append(f"{source.label}: not in the study: {', '.join(near)}.")
-    return tree.renamed(kept)
 
 
 def _lexicon(source: Location, roster: Roster) -> Lexicon:

@@ -15,7 +15,8 @@ from phyloglot.formats.study import Study
 from phyloglot.formats.study_file import read_study
 from phyloglot.formats.trees import Tree
 from phyloglot.formats.wordlists import WordList, read_wordlist
-from phyloglot.pipelines.evidence import Side, chosen_group, read_feature_source, read_reference
+from phyloglot.pipelines.evidence import Side, chosen_group, read_feature_source
+from phyloglot.pipelines.reference import read_reference
 from phyloglot.storage import Location
 
 ALL_FEATURES = "all features"

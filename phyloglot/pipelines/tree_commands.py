@@ -14,8 +14,9 @@ from phyloglot.formats.results import Results, TableSource, as_file
 from phyloglot.formats.study import AnalysisSettings
 from phyloglot.formats.study_file import validated
 from phyloglot.formats.trees import Tree
-from phyloglot.pipelines.evidence import chosen_group, read_evidence, read_reference, tree_side
+from phyloglot.pipelines.evidence import chosen_group, read_evidence, tree_side
 from phyloglot.pipelines.phylogeny import Row, analyse, in_process, planned
+from phyloglot.pipelines.reference import read_reference
 from phyloglot.pipelines.tree_files import comparison_tables, tree_files
 from phyloglot.report.figures import draw_correlations, saved, without_font
 from phyloglot.report.tree_figures import Styles
