@@ -12,7 +12,8 @@ from itertools import chain
 from typing import Any
 
 from phyloglot.formats import nexus
-from phyloglot.formats.entries import EXPORTED, EXPORTED_NOTES, OPTIONAL, REQUIRED
+from phyloglot.formats.entries import OPTIONAL, REQUIRED
+from phyloglot.formats.exported_sets import EXPORTED, EXPORTED_NOTES
 from phyloglot.formats.sounds import Segments
 from phyloglot.formats.tables import header_key, to_csv
 from phyloglot.formats.wordlists import Word

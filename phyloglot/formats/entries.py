@@ -8,8 +8,7 @@ from typing import Any
 from phyloglot.errors import InputError
 from phyloglot.formats import cldf
 from phyloglot.formats.languages import CODE_COLUMNS, name_key
-from phyloglot.formats.tables import Table, header_key, read_table, read_text
-from phyloglot.storage import Location
+from phyloglot.formats.tables import Table, header_key
 
 CONCEPT = {"concept": ("concept", "parameter_id", "gloss", "meaning")}
 REQUIRED = {
@@ -27,9 +26,6 @@ OPTIONAL = {
     "code": CODE_COLUMNS,
     "concept_id": ("concept_id", "global_id", "concepticon_id"),
 }
-# The columns of `cognates detect`'s TSV. Those after FORM_ID let a reader tell what a person has changed.
-EXPORTED = ("ID", "DOCULECT", "CONCEPT", "IPA", "TOKENS", "COGID", "ALIGNMENT", "CONFIDENCE", "FORM_ID")
-EXPORTED_NOTES = ("MODEL_COGID", "OTHER_COGIDS", "LOAN")
 ASJP_HEADING = r"(?m)^[^\s{]+\{.*\}"
 # What a wide list's header may add to a language's name.
 COGNATE_WORDS = r"(cog(nacy|nates?)?|sets?|class(es)?|codes?)(set|class|code|ids?|no|nr|number)*\d*"
@@ -54,60 +50,30 @@ class Entry:
     concept_id: str = ""
     cells: dict[str, str] = field(default_factory=dict)  # the user's own columns
     guessed: bool = False  # its set is a model's, and nobody has corrected its concept
+    alignment: str = ""  # segments and gaps, if a person edited them
+    verbatim: bool = False  # a program wrote the form, so it is a word even if it looks like a mark for a gap
 
 
-def read_entries(source: Location, notes: list[str], faults: list[str]) -> tuple[list[Entry], bool]:
-    """The entries, and whether the file's format says that they are in ASJP."""
-    if cldf.is_cldf(source):
-        with cldf.opened(source, "word list") as dataset:
-            return _from_cldf(dataset, notes), False
-    if source.suffix == ".txt" and re.search(ASJP_HEADING, text := read_text(source)):
-        return _from_asjp(text), True
-    try:
-        table = read_table(source, REQUIRED, faults=faults)
-    except InputError:
-        table = read_table(source, corners=CONCEPT["concept"], faults=faults)
-        keys = list(map(header_key, table.header))
-        if set(keys) & set(map(header_key, REQUIRED["language"])) or set(keys[1:]) & set(REQUIRED["form"]):
-            raise
-        return _from_wide(table, notes), False
-    if table.column(OPTIONAL["sets"]) is None and (unused := [cell for cell in table.header if "cog" in cell.lower()]):
-        notes.append(f"{source.name}: {unused[0]} is not read as cognate sets. Call it COGID if it holds them.")
-    return _from_long(table), False
-
-
-def _from_long(table: Table) -> list[Entry]:
-    exported = table.column(["model_cogid"]) is not None
-    listing = table.column(["sound_classes"]) is not None
+def from_long(table: Table) -> list[Entry]:
+    """One entry for each of the table's rows, in their order."""
     used = [table.column(REQUIRED[role]) for role in ("language", "concept")]
-    ours = (*EXPORTED, *EXPORTED_NOTES) if exported else ()
-    own = [(place, name) for place, name in enumerate(table.header) if name and place not in used and name not in ours]
-    extra = {
-        "row": ("id",),
-        "model": ("model_cogid",),
-        "others": ("other_cogids",),
-        "variety": ("language_id", "doculect"),
-        "source": ("source",),
-    }
-    records = table.records(REQUIRED | OPTIONAL | extra)
-    corrected = {record["concept"] for _, record in records if record["model"] not in ("", record["sets"])}
+    own = [(place, name) for place, name in enumerate(table.header) if name and place not in used]
+    records = table.records(REQUIRED | OPTIONAL | {"variety": ("language_id", "doculect")})
     varieties = Counter(
         name for name, _ in {(name_key(r["language"]), name_key(r["variety"])) for _, r in records if r["variety"]}
     )
     entries = []
     for (number, record), (_, cells) in zip(records, table.rows, strict=True):
-        row, model, others, variety, source, ipa = (record.pop(role) for role in (*extra, "ipa"))
+        variety, ipa = record.pop("variety"), record.pop("ipa")
         if variety and varieties[name_key(record["language"])] > 1:  # two lists under one name are two languages
             record["language"] += f" ({variety})"
-        record["id"] = record["id"] or (f"added-{row}" if exported else str(number))
-        record["form"], record["sets"] = ipa or record["form"], f"{record['sets']} {others}".strip()
-        # `cognates.csv` says whose each set is, and `wordlist.tsv` shows which concepts were corrected.
-        guessed = (listing and source == "model") or (bool(model) and record["concept"] not in corrected)
-        entries.append(Entry(f"row {number}", **record, cells={name: cells[i] for i, name in own}, guessed=guessed))
+        record["id"] = record["id"] or str(number)
+        record["form"] = ipa or record["form"]
+        entries.append(Entry(f"row {number}", **record, cells={name: cells[i] for i, name in own}))
     return entries
 
 
-def _from_wide(table: Table, notes: list[str]) -> list[Entry]:
+def from_wide(table: Table, notes: list[str]) -> list[Entry]:
     """A cognate column belongs to the language that it names, else to the one on its left."""
     keys = [header_key(cell) for cell in table.header]
     if (concept := table.column(CONCEPT["concept"])) is None:
@@ -149,7 +115,7 @@ def _from_wide(table: Table, notes: list[str]) -> list[Entry]:
     ]
 
 
-def _from_asjp(text: str) -> list[Entry]:
+def from_asjp(text: str) -> list[Entry]:
     """The ASJP database's text: XXX is a missing word, and % marks a loan."""
     entries, language, code = [], "", ""
     concepts: dict[str, str] = {}
@@ -178,7 +144,7 @@ def _from_asjp(text: str) -> list[Entry]:
     return entries
 
 
-def _from_cldf(dataset: cldf.Dataset, notes: list[str]) -> list[Entry]:
+def from_cldf(dataset: cldf.Dataset, notes: list[str]) -> list[Entry]:
     languages, concepts = dataset.names("LanguageTable"), dataset.names("ParameterTable")
     codes = dataset.codes()
     sets: dict[str, list[str]] = defaultdict(list)

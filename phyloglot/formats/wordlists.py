@@ -13,10 +13,11 @@ import numpy as np
 from rapidfuzz import process
 
 from phyloglot.errors import InputError, all_faults
-from phyloglot.formats.entries import Entry, read_entries
+from phyloglot.formats.entries import Entry
 from phyloglot.formats.languages import name_key
 from phyloglot.formats.sounds import Segments, Spelling, Transcription, guess_transcription
 from phyloglot.formats.tables import NO_VALUE, first_column, narrow, read_table
+from phyloglot.formats.wordlist_files import read_entries
 from phyloglot.storage import Location
 
 NO_LOAN = rf"f(alse)?|no?|0(\.0)?|-|native|inherited|not .*|.*(no|little) evidence.*|{NO_VALUE}"
@@ -38,6 +39,7 @@ class Word:
     loan: bool = False
     cells: dict[str, str] = field(default_factory=dict, compare=False)  # the user's own columns
     guessed: bool = False  # its sets are a model's, read back unchecked
+    alignment: Segments = ()  # its segments and gaps, if a person edited them
 
 
 def membership(sets: Sequence[tuple[str, ...]]) -> tuple[np.ndarray, list[str]]:
@@ -103,8 +105,10 @@ class WordList:
         return replace(self, words=words)
 
 
-def read_wordlist(source: Location, transcription: Transcription | Location | None = None) -> WordList:
-    """`transcription` may be a folder of orthography profiles."""
+def read_wordlist(
+    source: Location, transcription: Transcription | Location | None = None, coding: str | None = None
+) -> WordList:
+    """`transcription` may be a folder of orthography profiles. `coding` chooses among several experts' cognate sets."""
     with all_faults() as faults:
         return _read(source, transcription, faults)
 
@@ -219,6 +223,7 @@ def _words(entry: Entry, language: str, concept: str, spelling: Spelling, unknow
             loan,
             entry.cells,
             entry.guessed,
+            tuple(entry.alignment.split()),
         )
         for form, segments, own in zip(forms, segmented, sets, strict=True)
         for classes in [spelling.classes(segments, unknown)]
