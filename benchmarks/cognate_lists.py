@@ -4,8 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from phyloglot.formats.wordlists import read_wordlist
+from phyloglot.models.cognates.arrays import concepts_of
+from phyloglot.models.cognates.comparison import Comparison
 from phyloglot.models.cognates.course import Course
-from phyloglot.models.cognates.features import Comparison
 from phyloglot.models.cognates.pairs import is_coded
 from phyloglot.storage import Location
 
@@ -28,18 +29,14 @@ def read(path):
     return read_wordlist(Location.of(path))
 
 
-def grouped(wordlist):
-    return list(wordlist.by_concept().values())
-
-
 def trained(lists, design, seed=0, epochs=16):
-    return Course([grouped(own) for own in lists], design, epochs, seed, pretrained=False).fit(Alone())[1]
+    return Course([concepts_of(own) for own in lists], design, epochs, seed, pretrained=False).fit(Alone())[1]
 
 
 def scores(detector, wordlist, tested=None, given=()):
     """On the `tested` concepts. The model sees all words, and the judgements for the `given` concepts alone."""
-    concepts = wordlist.by_concept()
-    shown = [[word if name in given else replace(word, sets=()) for word in own] for name, own in concepts.items()]
-    numbers = [n for n, name in enumerate(concepts) if (tested is None or name in tested) and is_coded(concepts[name])]
-    scored, coded = detector.score(Comparison(shown), numbers, judged=bool(given)), list(concepts.values())
-    return detector.evaluate([(coded[n], probability) for n, (_, probability) in zip(numbers, scored, strict=True)])
+    concepts, coded = concepts_of(wordlist), {word.id: word for word in wordlist.words}
+    shown = [[word if word.concept in given else replace(word, sets=()) for word in own] for own in concepts]
+    numbers = [n for n, own in enumerate(concepts) if (tested is None or own[0].concept in tested) and is_coded(own)]
+    scored = detector.score(Comparison(shown), numbers, judged=bool(given))
+    return detector.evaluate([([coded[word.id] for word in concept], probability) for concept, probability in scored])

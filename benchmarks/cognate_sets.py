@@ -22,8 +22,9 @@ from cognate_lists import LISTS, read, scores, trained
 import phyloglot
 from phyloglot.analysis.scores import b_cubed
 from phyloglot.formats.models import SHIPPED
+from phyloglot.models.cognates.comparison import Comparison
 from phyloglot.models.cognates.design import Design
-from phyloglot.models.cognates.features import FEATURES, Comparison
+from phyloglot.models.cognates.features import FEATURES
 
 TRAINING, TESTS = (sorted((LISTS / "benchmark" / part).iterdir()) for part in ("train", "test"))
 SHIPPED_LISTS = [

@@ -1,5 +1,6 @@
 """One line for each stage: live on a terminal, plain in a log."""
 
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -12,6 +13,7 @@ from phyloglot.errors import InputError
 
 Update = Callable[[str], None]
 SECONDS_BETWEEN_LINES = 15
+SECONDS_BEFORE_SLOW = 5
 
 
 def say(console: Console, text: str) -> None:
@@ -39,6 +41,19 @@ def stage_line(console: Console, label: str) -> Iterator[Update]:
         say(console, f"{label} ...")
         yield update
     say(console, f"{label}: done in {time.monotonic() - started:.0f} s")
+
+
+def if_slow(label: str) -> Update:
+    """For work that is usually over in a moment: says nothing unless it lasts."""
+    shown = time.monotonic()
+
+    def update(state: str) -> None:
+        nonlocal shown
+        if time.monotonic() - shown > SECONDS_BEFORE_SLOW:
+            shown = time.monotonic()
+            print(f"{label}: {state}", file=sys.stderr)
+
+    return update
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from phyloglot.analysis.evidence import Evidence, Features, Lexicon, great_circl
 from phyloglot.analysis.speech import Speech
 from phyloglot.analysis.trees import FEWEST_LANGUAGES, rooted
 from phyloglot.cluster.fanout import fan_out
+from phyloglot.cluster.progress import if_slow
 from phyloglot.cluster.session import Session
 from phyloglot.errors import InputError
 from phyloglot.formats.corpus import OTHER, Corpus
@@ -18,6 +19,7 @@ from phyloglot.formats.models import SHIPPED
 from phyloglot.formats.results import Results
 from phyloglot.formats.study import Study
 from phyloglot.formats.wordlists import WordList
+from phyloglot.models.cognates.arrays import concepts_of
 from phyloglot.models.speech.folder import describe
 from phyloglot.models.speech.splits import split_units
 from phyloglot.pipelines.cognates import training as cognates
@@ -93,7 +95,7 @@ def _speech(session: Session, corpus: Corpus, findings: Findings) -> Speech:
 
 
 def _lexicon(session: Session, wordlist: WordList, findings: Findings) -> Lexicon:
-    settings, lists = findings.study.cognates, [list(wordlist.without_guesses().by_concept().values())]
+    settings, lists = findings.study.cognates, [concepts_of(wordlist.without_guesses())]
     model = settings.model or SHIPPED
     if not settings.model and (lack := cognates.lack_of_judgements(lists)):
         session.output.note(f"The cognate sets are the shipped model's: {lack}.")
@@ -103,15 +105,18 @@ def _lexicon(session: Session, wordlist: WordList, findings: Findings) -> Lexico
     words = list(map(vars, wordlist.words))
     made = [(model / name).digest() for name in model.files() if "/" not in name and not name.startswith("run-")]
     inputs = words, wordlist.codes, wordlist.readings, made, settings.keep_expert_sets, settings.loans
-    if not (work := Work.keyed(session.output.work, "cognate-sets", 1, *inputs)).done:
+    if not (work := Work.keyed(session.output.work, "cognate-sets", 2, *inputs)).done:
         from phyloglot.pipelines.cognates.detection import Detection
 
-        detection = Detection(wordlist, model, settings.keep_expert_sets)
-        work.write_all(detection.files(settings.loans), [word.sets for word in detection.found.words])
+        detection = Detection(wordlist, model, settings.keep_expert_sets, if_slow("Finding cognates"))
+        result = {"sets": [word.sets for word in detection.found.words], "families": detection.relations.families}
+        work.write_all(detection.files(settings.loans), result)
     session.output.copy(work.folder, "cognates")
-    sets = zip(wordlist.words, work.result, strict=True)
+    sets = zip(wordlist.words, work.result["sets"], strict=True)
     found = replace(wordlist, words=[replace(word, sets=tuple(own)) for word, own in sets])
-    findings.words = Words(wordlist, found, cognates.describe(model), settings.keep_expert_sets)
+    findings.words = Words(
+        wordlist, found, cognates.describe(model), settings.keep_expert_sets, work.result["families"]
+    )
     return Lexicon(found if settings.loans else found.without_loans())
 
 

@@ -9,6 +9,7 @@ from phyloglot.analysis.phylogeny import Phylogeny
 from phyloglot.analysis.trees import against_reference, recovery
 from phyloglot.formats.corpus import Corpus
 from phyloglot.formats.languages import Language
+from phyloglot.formats.relations import Families
 from phyloglot.formats.study import Study
 from phyloglot.formats.trees import Clade, Tree
 from phyloglot.formats.wordlists import Word, WordList
@@ -23,6 +24,7 @@ class Words:
     found: WordList
     model: dict[str, Any]
     keep_expert: bool
+    families: Families
 
     @cached_property
     def judged(self) -> set[str]:

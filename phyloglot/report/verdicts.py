@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from phyloglot.formats.relations import outcome
 from phyloglot.formats.trees import Clade
 from phyloglot.report.findings import Findings, Row, Words
 
@@ -117,7 +118,8 @@ def _classifier(f: Findings, scores: Row) -> Verdict:
 
 def _cognates(f: Findings, words: Words) -> Verdict:
     model, total = words.model, len(words.given.words)
-    text = f"The {total:,} words fall into {len(words.rows):,} cognate sets."
+    text = f"The {total:,} words fall into {len(words.rows):,} cognate sets. "
+    text += outcome(words.families, words.given.languages)
     if not words.by_model:
         return _judged("cognates", text, "They are the list's own judgements, and as good as those.")
     ground = (

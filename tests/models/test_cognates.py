@@ -20,10 +20,10 @@ from phyloglot.formats.study_file import validated
 from phyloglot.formats.wordlists import Word, read_wordlist
 from phyloglot.models.cognates.alignment import SYMBOLS, compare
 from phyloglot.models.cognates.clustering import cluster
+from phyloglot.models.cognates.comparison import Comparison, general_scores
 from phyloglot.models.cognates.course import Course
 from phyloglot.models.cognates.design import Design, default_design, designs
 from phyloglot.models.cognates.detector import Detector, read_detector
-from phyloglot.models.cognates.features import Comparison, general_scores
 from phyloglot.models.cognates.network import read_network
 from phyloglot.models.cognates.pairs import judged_pairs, judgements
 from phyloglot.models.cognates.reflexes import aligned

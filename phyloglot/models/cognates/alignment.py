@@ -7,7 +7,7 @@ from phyloglot.formats.sounds import ALPHABET
 
 GAP = len(ALPHABET)
 SYMBOLS = GAP + 1
-LONGEST = 16  # sounds of a word that are compared
+LEAST_WEIGHT = 0.02  # of a pair whose columns are worth counting
 
 
 @compiled
@@ -34,6 +34,26 @@ def align(
 
 
 @compiled
+def whole_score(
+    sounds: np.ndarray, lengths: np.ndarray, worth: np.ndarray, a: int, b: int, scores: np.ndarray, row: np.ndarray
+) -> float:
+    """The first of `align`'s scores for the words `a` and `b`, several times as fast. `row` is scratch space."""
+    row[0] = 0.0
+    for j in range(lengths[b]):
+        row[j + 1] = row[j] + scores[GAP, sounds[b, j]] * worth[b, j]
+    for i in range(lengths[a]):
+        lost = scores[sounds[a, i], GAP] * worth[a, i]
+        diagonal, left = row[0], row[0] + lost
+        row[0] = left
+        for j in range(lengths[b]):
+            paired = scores[sounds[a, i], sounds[b, j]] * (worth[a, i] + worth[b, j]) / 2
+            added = scores[GAP, sounds[b, j]] * worth[b, j]
+            left = max(max(diagonal + paired, row[j + 1] + lost), left + added)
+            diagonal, row[j + 1] = row[j + 1], left
+    return float(row[lengths[b]])
+
+
+@compiled
 def trace(one: np.ndarray, other: np.ndarray, scores: np.ndarray, totals: np.ndarray, columns: np.ndarray) -> int:
     """Writes the pairs of symbols of an alignment in which all sounds were worth 1, last first. Returns how many."""
     whole, i, j, count = totals[0], len(one), len(other), 0
@@ -48,9 +68,9 @@ def trace(one: np.ndarray, other: np.ndarray, scores: np.ndarray, totals: np.nda
 
 
 @compiled
-def workspace() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`totals`, `columns`, and a `worth` of 1 for every sound."""
-    return np.zeros((2, LONGEST + 1, LONGEST + 1)), np.zeros((2 * LONGEST, 2), np.int64), np.ones(LONGEST)
+def workspace(longest: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`totals`, `columns`, and a `worth` of 1 for every sound, for words of up to `longest` sounds."""
+    return np.zeros((2, longest + 1, longest + 1)), np.zeros((2 * longest, 2), np.int64), np.ones(longest)
 
 
 @compiled
@@ -58,13 +78,13 @@ def compare(
     sounds: np.ndarray, lengths: np.ndarray, pairs: np.ndarray, scores: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each pair's score, and how often each two symbols stand in a column, with pairs counted by their weights."""
-    totals, columns, even = workspace()
+    totals, columns, even = workspace(sounds.shape[1])
     found, counts = np.empty(len(pairs)), np.zeros((SYMBOLS, SYMBOLS))
     for number in range(len(pairs)):
         a, b = pairs[number, 0], pairs[number, 1]
         one, other = sounds[a, : lengths[a]], sounds[b, : lengths[b]]
         found[number] = align(one, other, scores, even, even, totals)[0]
-        if weights[number] > 0.02:
+        if weights[number] > LEAST_WEIGHT:
             for column in range(trace(one, other, scores, totals, columns)):
                 counts[columns[column, 0], columns[column, 1]] += weights[number]
     return found, counts

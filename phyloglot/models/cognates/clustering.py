@@ -18,7 +18,7 @@ def cluster(concept: Concept, probability: np.ndarray, threshold: float, keep_ex
     numbers = {seed: number for number, seed in enumerate(dict.fromkeys(seeds))}
     names, groups = list(numbers), np.array([numbers[seed] for seed in seeds])
     expert = np.array([isinstance(name, str) for name in names])
-    owners = _linked(np.asarray(probability, np.float32), groups, expert, threshold)[groups].tolist()
+    owners = _linked(_with_twins_first(concept, probability), groups, expert, threshold)[groups].tolist()
     taken = {name for word in concept for name in word.sets}
     unused = (name for number in count(1) if (name := f"auto{number}") not in taken)
     labels = {owner: str(names[owner]) if expert[owner] else next(unused) for owner in dict.fromkeys(owners)}
@@ -26,6 +26,14 @@ def cluster(concept: Concept, probability: np.ndarray, threshold: float, keep_ex
         word.sets if isinstance(seed, str) else (labels[owner],)
         for word, seed, owner in zip(concept, seeds, owners, strict=True)
     ]
+
+
+def _with_twins_first(concept: Concept, probability: np.ndarray) -> np.ndarray:
+    """Identical forms belong together, unless their languages show no relation, which a probability of 0 says."""
+    numbers: dict[object, int] = {}
+    forms = np.array([numbers.setdefault(word.segments or word.id, len(numbers)) for word in concept])
+    twins = (forms[:, None] == forms) & (probability != 0)
+    return np.where(twins, np.float32(1), np.asarray(probability, np.float32))
 
 
 @compiled

@@ -3,11 +3,14 @@
 import numpy as np
 
 from phyloglot.analysis.kernels import compiled
-from phyloglot.models.cognates.alignment import GAP, LONGEST, SYMBOLS, align, trace, workspace
+from phyloglot.models.cognates.alignment import GAP, LEAST_WEIGHT, SYMBOLS, align, trace, workspace
+from phyloglot.models.cognates.arrays import WordArrays, pair_number
 
 GAP_SHARE = 0.35  # a gap's frequency by chance; this sets its cost
 LIST_PRIOR, PAIR_PRIOR = 1000.0, 60.0  # in columns: how much the more general table weighs against the counts
-MEASURES = 8
+# Where a pair's measures stand: three scores of each of two alignments, the share of cognates between its
+# languages, and how alike those are.
+PLAIN, WEIGHTED, CLOSENESS, LIKENESS, MEASURES = 0, 3, 6, 7, 8
 
 
 @compiled
@@ -35,121 +38,90 @@ def refined(scores: np.ndarray, counts: np.ndarray, shares: np.ndarray, prior: f
 
 
 @compiled
-def informativeness(sounds: np.ndarray, lengths: np.ndarray, words: np.ndarray, worth: np.ndarray) -> None:
-    """How hard each sound of one language's `words` is to predict from its neighbours (Dellert 2018).
-
-    Affixes that many words share are then worth little.
-    """
-    blank = SYMBOLS
-    counts, singles = np.zeros((blank + 1, blank + 1, blank + 1), np.int32), np.full(SYMBOLS, 0.5)
-    padded = np.full(LONGEST + 4, GAP)
-    for counting in (True, False):
-        for word in words:
-            padded[2:] = GAP
-            for place in range(lengths[word]):
-                padded[place + 2] = sounds[word, place]
-            for place in range(lengths[word]):
-                v, w, x, y, z = (
-                    padded[place],
-                    padded[place + 1],
-                    padded[place + 2],
-                    padded[place + 3],
-                    padded[place + 4],
-                )
-                if counting:
-                    singles[x] += 1
-                    counts[v, w, blank] += 1
-                    counts[w, blank, y] += 1
-                    counts[blank, y, z] += 1
-                    counts[v, w, x] += 1
-                    if place == lengths[word] - 1:
-                        counts[w, x, y] += 1
-                        counts[x, y, z] += 1
-                else:
-                    same = counts[v, w, x] + counts[w, x, y] + counts[x, y, z] - 3
-                    around = counts[v, w, blank] + counts[w, blank, y] + counts[blank, y, z] - 3
-                    share = singles[x] / singles.sum()
-                    surprise = np.log((same + 20 * share) / (around + 20)) / np.log(min(share, 0.5))
-                    worth[word, place] = min(max(surprise, 0.1), 1.3)
-
-
-@compiled
 def between_languages(
-    language: int,
-    sounds: np.ndarray,
-    lengths: np.ndarray,
-    worth: np.ndarray,
-    starts: np.ndarray,
-    offsets: np.ndarray,
-    shares: np.ndarray,
-    scores: np.ndarray,
-    weights: np.ndarray,
-    measures: np.ndarray,
+    words: WordArrays, first: int, shares: np.ndarray, scores: np.ndarray, weights: np.ndarray, measures: np.ndarray
 ) -> None:
-    """Scores the pairs between `language` and each later one by the correspondences in their other concepts.
+    """Fills in the `measures` of the pairs between the language `first` and itself or a later one.
 
-    `starts[concept, language]` is the number of a first word, and `offsets[concept]` that of a first pair.
+    A pair is aligned under the correspondences that its two languages show in their other concepts.
     """
-    totals, _, even = workspace()
-    odds, most = np.exp(scores), 0
+    sounds, lengths, worth = words.sounds, words.lengths, words.worth
+    totals, _, even = workspace(sounds.shape[1])
+    odds = np.exp(scores)
     odds[GAP, GAP] = 0
-    for other in range(language, len(shares)):
-        pairs = 0
-        for concept in range(len(starts)):
-            own = starts[concept]
-            pairs += (own[language + 1] - own[language]) * (own[other + 1] - own[other])
-        most = max(most, pairs)
-    found, columns = np.zeros((most, 4), np.int64), np.zeros((most, 2 * LONGEST, 2), np.int64)
-    ends, table = np.zeros(len(starts) + 1, np.int64), np.zeros((SYMBOLS, SYMBOLS))
-    counts, best = np.zeros((SYMBOLS, SYMBOLS)), np.zeros(len(starts))
-    for other in range(language, len(shares)):
-        total = 0.0
+    counts, table = np.zeros((SYMBOLS, SYMBOLS)), np.zeros((SYMBOLS, SYMBOLS))
+    for second in range(first, len(shares)):
+        pairs, ends = _pairs_between(words, first, second)
+        if not len(pairs):
+            continue
         for x in range(SYMBOLS):
             for y in range(SYMBOLS):
-                counts[x, y] = shares[language, x] * shares[other, y] * odds[x, y]
-                total += counts[x, y]
-        counts *= PAIR_PRIOR / total
-        pairs, compared, total, alike, weighed = 0, 0, PAIR_PRIOR, 0.0, 0.0
-        for concept in range(len(starts)):
-            own, best[concept] = starts[concept], 0
-            for a in range(own[language], own[language + 1]):
-                for b in range(max(a + 1, own[other]), own[other + 1]):
-                    pair = offsets[concept] + (b - own[0]) * (b - own[0] - 1) // 2 + a - own[0]
-                    one, two, size = sounds[a, : lengths[a]], sounds[b, : lengths[b]], 0
-                    if weights[pair] > 0.02:
-                        alike += weights[pair] * align(one, two, scores, even, even, totals)[0] / (len(one) + len(two))
-                        size, weighed = trace(one, two, scores, totals, columns[pairs]), weighed + weights[pair]
-                    for column in range(size):
-                        counts[columns[pairs, column, 0], columns[pairs, column, 1]] += weights[pair]
-                    found[pairs, 0], found[pairs, 1], found[pairs, 2], found[pairs, 3] = a, b, pair, size
-                    pairs, total, best[concept] = (
-                        pairs + 1,
-                        total + size * weights[pair],
-                        max(best[concept], weights[pair]),
-                    )
-            ends[concept + 1] = pairs
-            compared += pairs > ends[concept]
+                counts[x, y] = shares[first, x] * shares[second, y] * odds[x, y]
+        counts *= PAIR_PRIOR / counts.sum()
+
+        columns = np.empty((len(pairs), 2 * sounds.shape[1], 2), np.int64)
+        widths = np.zeros(len(pairs), np.int64)
+        likeliest = np.zeros(len(ends) - 1)  # the greatest weight in each concept
+        total, likeness, weighed = PAIR_PRIOR, 0.0, 0.0
+        for concept in range(len(likeliest)):
+            for number in range(ends[concept], ends[concept + 1]):
+                a, b, weight = pairs[number, 0], pairs[number, 1], weights[pairs[number, 2]]
+                likeliest[concept] = max(likeliest[concept], weight)
+                if weight > LEAST_WEIGHT:
+                    one, other = sounds[a, : lengths[a]], sounds[b, : lengths[b]]
+                    likeness += weight * align(one, other, scores, even, even, totals)[0] / (len(one) + len(other))
+                    weighed += weight
+                    widths[number] = trace(one, other, scores, totals, columns[number])
+                    total += widths[number] * weight
+                    for column in range(widths[number]):
+                        counts[columns[number, column, 0], columns[number, column, 1]] += weight
         for x in range(SYMBOLS):
             for y in range(SYMBOLS):
-                table[x, y] = _log_odds(counts, total, shares[language], shares[other], x, y)
-        shared = best.sum()
-        for concept in range(len(starts)):
+                table[x, y] = _log_odds(counts[x, y], total * shares[first, x] * shares[second, y], x, y)
+
+        shared = likeliest.sum()
+        for concept in range(len(likeliest)):
             # The concept's own columns are taken out while it is scored, and then put back.
             for sign in (-1.0, 1.0):
                 for number in range(ends[concept], ends[concept + 1]):
-                    for column in range(found[number, 3]):
+                    for column in range(widths[number]):
                         x, y = columns[number, column, 0], columns[number, column, 1]
-                        counts[x, y] += sign * weights[found[number, 2]]
-                        table[x, y] = _log_odds(counts, total, shares[language], shares[other], x, y)
-                for number in range(ends[concept], ends[concept + 1] if sign < 0 else 0):
-                    a, b, row = found[number, 0], found[number, 1], measures[found[number, 2]]
-                    one, two = sounds[a, : lengths[a]], sounds[b, : lengths[b]]
-                    row[0], row[1], row[2] = align(one, two, table, even, even, totals)
-                    row[3], row[4], row[5] = align(one, two, table, worth[a], worth[b], totals)
-                    row[6], row[7] = (shared - best[concept] + 0.3) / compared, (alike + 1) / (weighed + 2)
+                        counts[x, y] += sign * weights[pairs[number, 2]]
+                        table[x, y] = _log_odds(counts[x, y], total * shares[first, x] * shares[second, y], x, y)
+                if sign > 0:
+                    break
+                for number in range(ends[concept], ends[concept + 1]):
+                    a, b, row = pairs[number, 0], pairs[number, 1], measures[pairs[number, 2]]
+                    one, other = sounds[a, : lengths[a]], sounds[b, : lengths[b]]
+                    row[PLAIN], row[PLAIN + 1], row[PLAIN + 2] = align(one, other, table, even, even, totals)
+                    row[WEIGHTED], row[WEIGHTED + 1], row[WEIGHTED + 2] = align(
+                        one, other, table, worth[a], worth[b], totals
+                    )
+                    row[CLOSENESS] = (shared - likeliest[concept] + 0.3) / len(likeliest)
+                    row[LIKENESS] = (likeness + 1) / (weighed + 2)
 
 
 @compiled
-def _log_odds(counts: np.ndarray, total: float, first: np.ndarray, second: np.ndarray, x: int, y: int) -> float:
-    found: float = np.log(max(counts[x, y], 1e-9) / (total * first[x] * second[y]))
+def _pairs_between(words: WordArrays, first: int, second: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each pair's two words and its number; and the row at which each concept that has any begins and ends."""
+    starts, most = words.starts, 0
+    for concept in range(len(starts)):
+        cells = starts[concept]
+        most += (cells[first + 1] - cells[first]) * (cells[second + 1] - cells[second])
+    pairs, ends = np.empty((most, 3), np.int64), np.zeros(len(starts) + 1, np.int64)
+    count = concepts = 0
+    for concept in range(len(starts)):
+        for a in range(starts[concept, first], starts[concept, first + 1]):
+            for b in range(max(a + 1, starts[concept, second]), starts[concept, second + 1]):
+                pairs[count, 0], pairs[count, 1], pairs[count, 2] = a, b, pair_number(words, concept, a, b)
+                count += 1
+        if count > ends[concepts]:
+            concepts += 1
+            ends[concepts] = count
+    return pairs[:count], ends[: concepts + 1]
+
+
+@compiled
+def _log_odds(seen: float, by_chance: float, x: int, y: int) -> float:
+    found: float = np.log(max(seen, 1e-9) / by_chance)
     return min(found, -0.1) if x == GAP or y == GAP else found

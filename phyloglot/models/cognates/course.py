@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,13 @@ from safetensors import torch as safetensors
 
 from phyloglot.formats.languages import name_key
 from phyloglot.formats.models import SHIPPED
+from phyloglot.models.cognates.comparison import Comparison, general_scores
 from phyloglot.models.cognates.design import Design
 from phyloglot.models.cognates.detector import Detector, Scored, fingerprints, read_detector
-from phyloglot.models.cognates.features import Comparison, general_scores
-from phyloglot.models.cognates.inputs import Inputs
+from phyloglot.models.cognates.inputs import Arrays, Inputs
 from phyloglot.models.cognates.network import Network, build, read_network, to_onnx
 from phyloglot.models.cognates.pairs import Concept, across_languages, is_coded, judgements
+from phyloglot.models.cognates.samples import sample
 from phyloglot.models.cognates.training import Examples, Trainer, fit_svm
 from phyloglot.models.worker import Worker
 from phyloglot.storage import Location
@@ -23,6 +25,8 @@ from phyloglot.storage import Location
 HELD_OUT = 0.15  # of the coded concepts for validation, and as many again for testing
 FEWEST_EPOCHS = 4  # on a short list, the loss is least while the network still calls everything unrelated
 MOST_WORDS = 160  # of a concept that are learned from
+SAMPLES_A_LIST, MOST_SAMPLES = 150, 2000
+SAMPLED_CONCEPTS = 40  # of each sample that are learned from
 Place = tuple[int, int]  # the number of a list, and of a concept in it
 
 
@@ -33,6 +37,8 @@ class Course:
     """
 
     def __init__(self, lists: list[list[Concept]], design: Design, epochs: int, seed: int, pretrained: bool) -> None:
+        self._comparisons = [Comparison(concepts) for concepts in lists]
+        lists = [comparison.concepts for comparison in self._comparisons]
         self._lists, self._design, self._epochs, self._seed = lists, design, epochs, seed
         # A concept is on one side in all lists, which may be editions of one another.
         coded = {
@@ -46,8 +52,7 @@ class Course:
             "test": set(names[:held]),
         }
         self._parts = {part: [place for place in coded if coded[place] in own] for part, own in parts.items()}
-        self._languages = sorted({word.language for concepts in lists for concept in concepts for word in concept})
-        self._comparisons = [Comparison(concepts) for concepts in lists]
+        self._languages = list(dict.fromkeys(name for one in self._comparisons for name in one.languages))
         self._start = read_detector(SHIPPED) if pretrained and design.arch == "joint" else None
         if (
             self._start
@@ -58,29 +63,51 @@ class Course:
         known = ([c for m, c in enumerate(own) if (n, m) in training] for n, own in enumerate(lists))
         taught = [Comparison(own) for own in known if own and design.arch == "joint" and not self._start]
         self._prior = self._start.prior if self._start else general_scores(taught)
-        for comparison in self._comparisons if design.arch == "joint" else []:
+        self._inputs = list(map(self._inputs_for, self._comparisons))
+
+    def _inputs_for(self, comparison: Comparison) -> Inputs:
+        if self._design.arch == "joint":
+            comparison.relate(self._prior)
             comparison.learn(self._prior, comparison.resemblance(self._prior))
-        self._inputs = [Inputs(design, comparison, self._languages) for comparison in self._comparisons]
+        return Inputs(self._design, comparison, self._languages)
+
+    def _example(self, inputs: Inputs, number: int) -> tuple[Arrays, np.ndarray]:
+        concept, joint = inputs.concepts[number], self._design.arch == "joint"
+        usable = np.flatnonzero([joint or bool(word.sets) for word in concept])
+        if len(usable) > MOST_WORDS:
+            usable = np.sort(np.random.default_rng([self._seed, number]).permutation(usable)[:MOST_WORDS])
+        kept = [concept[place] for place in usable.tolist()]
+        truth = judgements(kept)
+        truth[np.eye(len(truth), dtype=bool) if joint else ~across_languages(kept)] = np.nan
+        return inputs.of(number, usable), truth
 
     def examples(self, places: list[Place]) -> Examples:
-        chosen = []
-        for number, own in places:
-            concept, (features, sounds, languages) = self._lists[number][own], self._inputs[number][own]
-            truth, joint = judgements(concept), self._design.arch == "joint"
-            truth[np.eye(len(truth), dtype=bool) if joint else ~across_languages(concept)] = np.nan
-            usable = np.flatnonzero([joint or bool(word.sets) for word in concept])
-            kept = np.random.default_rng([self._seed, own]).permutation(usable)[:MOST_WORDS]
-            chosen.append(((features[kept][:, kept], sounds[kept], languages[kept]), truth[kept][:, kept]))
-        return Examples(chosen)
+        return Examples([self._example(self._inputs[wordlist], number) for wordlist, number in places])
+
+    @cached_property
+    def _samples(self) -> Examples | None:
+        """Small and unrelated lists, with the training concepts' judgements. The shipped model has met such lists."""
+        if self._design.arch != "joint" or self._start:
+            return None
+        training = set(self._parts["training"])
+        lists = [
+            [c if (n, m) in training else [replace(word, sets=()) for word in c] for m, c in enumerate(concepts)]
+            for n, concepts in enumerate(self._lists)
+        ]
+        rng, chosen = np.random.default_rng([self._seed, 1]), []
+        for _ in range(min(SAMPLES_A_LIST * len(lists), MOST_SAMPLES)):
+            inputs = self._inputs_for(Comparison(sample(lists, rng)))
+            coded = [number for number, concept in enumerate(inputs.concepts) if is_coded(concept)]
+            chosen += [self._example(inputs, number) for number in coded[:SAMPLED_CONCEPTS]]
+        return Examples(chosen) if chosen else None
 
     def _network(self) -> Network:
         torch.manual_seed(self._seed)
         return read_network(SHIPPED, self._design, 0) if self._start else build(self._design, len(self._languages))
 
     def trainer(self, places: list[Place] | None = None, epochs: int | None = None) -> Trainer:
-        return Trainer(
-            self._design, self._network(), self.examples(places or self._coded), epochs or self._epochs, self._seed
-        )
+        examples = self.examples(places or self._coded)
+        return Trainer(self._design, self._network(), examples, epochs or self._epochs, self._seed, self._samples)
 
     def losses(self, worker: Worker) -> Iterator[float]:
         """On the validation concepts, after each epoch."""

@@ -1,10 +1,11 @@
 """A trained network with its threshold: scores pairs, and lives in a folder. It needs no torch."""
 
+import math
 import re
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -15,16 +16,18 @@ from phyloglot.analysis.scores import b_cubed, classification_scores
 from phyloglot.errors import InputError
 from phyloglot.formats.models import read_description, write_description
 from phyloglot.models.cognates.clustering import cluster
+from phyloglot.models.cognates.comparison import Comparison, Done, unwatched
 from phyloglot.models.cognates.design import Design
-from phyloglot.models.cognates.features import Comparison
 from phyloglot.models.cognates.inputs import Arrays, Inputs
-from phyloglot.models.cognates.pairs import Concept, across_languages, judged_pairs, judgements
+from phyloglot.models.cognates.pairs import Concept, judged_pairs, judgements
 from phyloglot.storage import Location
 
 KIND = "cognates"
 THRESHOLDS = np.arange(0.3, 0.71, 0.05)
 NEARLY = 0.005  # of B-Cubed F: about the error of a validation set
 BY_CHANCE = 0.03  # of a list's longer words may recur in unrelated lists
+MOST_WORDS_AT_ONCE = 256  # of a concept
+type Show = Callable[[str], None]  # tells the user how far the work is
 Scored = list[tuple[Concept, np.ndarray]]  # with the probability that each two of its words are cognate
 
 
@@ -37,35 +40,66 @@ class Detector:
     threshold: float = 0.5
     seen: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint32))  # see `fingerprints`
 
-    def score(self, comparison: Comparison, only: Iterable[int] | None = None, judged: bool = False) -> Scored:
+    def score(
+        self,
+        comparison: Comparison,
+        only: Iterable[int] | None = None,
+        judged: bool = False,
+        show: Show = unwatched,
+    ) -> Scored:
         """Scores the concepts with `only` these numbers. With `judged`, the judgements shape the correspondences.
 
         A concept's own judgements are left out of those between two languages, so they do not decide its scores.
+        Words of languages that show no relation beyond chance get a probability of 0.
         """
-        concepts = comparison.concepts
-        if self.design.uses_languages and (
-            strangers := {w.language for c in concepts for w in c} - set(self.languages)
-        ):
+        strangers = set(comparison.languages) - set(self.languages)
+        if self.design.uses_languages and strangers:
             raise InputError(
                 f"This {self.design.arch} model knows only the languages that it was trained on, not {min(strangers)}. "
                 "Train a model without +langs."
             )
+
+        def step(name: str) -> Done:
+            return lambda share: show(f"{name}, {share:.0%}")
+
+        comparison.relate(self.prior, step("testing the languages for relation"))
+        apart = comparison.relations.apart
+        if judged:
+            apart = apart & ~_judged_related(comparison)
         inputs = Inputs(self.design, comparison, self.languages)
+        everything = range(len(comparison.concepts))
         if self.design.arch == "joint":
-            known, weights = comparison.judged if judged else np.float32("nan"), comparison.resemblance(self.prior)
+            known = comparison.judged if judged else np.float32("nan")
+            guesses = comparison.resemblance(self.prior)
             # The network's first answers pick the cognates from which the correspondences are learned again.
             if np.isnan(known).any():
-                comparison.learn(self.prior, np.where(np.isnan(known), weights, known))
-                first = in_threads(lambda n: comparison.flattened([self._score(inputs, n)[1]]), range(len(concepts)))
-                weights = np.concatenate(first)
-            comparison.learn(self.prior, np.where(np.isnan(known), weights, known))
-        return in_threads(partial(self._score, inputs), range(len(concepts)) if only is None else only)
+                comparison.learn(self.prior, np.where(np.isnan(known), guesses, known), step("first correspondences"))
+                first = self._scored(inputs, comparison, apart, everything, step("first answers"))
+                guesses = comparison.flattened(probability for _, probability in first)
+                del first
+            comparison.learn(self.prior, np.where(np.isnan(known), guesses, known), step("correspondences"))
+        return self._scored(inputs, comparison, apart, everything if only is None else list(only), step("judging"))
 
-    def _score(self, inputs: Inputs, number: int) -> tuple[Concept, np.ndarray]:
-        concept, probability = inputs.concepts[number], (1 + np.tanh(self.run(inputs[number]) / 2)) / 2
-        if self.design.arch != "joint":  # the paper's systems never learn from a language's own synonyms
-            probability[~across_languages(concept)] = np.nan
-        return concept, probability
+    def _scored(
+        self, inputs: Inputs, comparison: Comparison, apart: np.ndarray, numbers: Sequence[int], done: Done
+    ) -> Scored:
+        concepts = comparison.concepts
+        probabilities = {n: np.empty((len(concepts[n]),) * 2, np.float32) for n in numbers}
+        batches = [(n, *batch) for n in numbers for batch in _batches(len(concepts[n]))]
+
+        def judge(place: int) -> None:
+            number, chosen, counted = batches[place]
+            probability = (1 + np.tanh(self.run(inputs.of(number, chosen)) / 2)) / 2
+            spoken = comparison.spoken(number)[chosen]
+            probability[apart[np.ix_(spoken, spoken)]] = 0
+            if self.design.arch != "joint":  # the paper's systems never learn from a language's own synonyms
+                probability[spoken[:, None] == spoken] = np.nan
+            for rows, columns in counted:
+                probabilities[number][np.ix_(chosen[rows], chosen[columns])] = probability[np.ix_(rows, columns)]
+            done((place + 1) / len(batches))
+
+        in_threads(judge, range(len(batches)))
+        return [(concepts[number], probabilities[number]) for number in numbers]
 
     def overlap(self, concepts: Sequence[Concept]) -> float:
         """The share of these words that the model was trained on, or 0 if chance explains it."""
@@ -98,6 +132,39 @@ class Detector:
         )
 
 
+def _batches(size: int) -> Iterator[tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]]]]:
+    """The places of words that the network sees together, and the rows and columns of its answer that count.
+
+    Its memory grows with the square of the words. So a large concept is dealt into piles, and each two piles meet.
+    """
+    places = np.arange(size)
+    if size <= MOST_WORDS_AT_ONCE:
+        yield places, [(places, places)]
+        return
+    count = math.ceil(2 * size / MOST_WORDS_AT_ONCE)
+    piles = places % count
+    for one, other in combinations(range(count), 2):
+        chosen = places[(piles == one) | (piles == other)]
+        first, second = np.flatnonzero(piles[chosen] == one), np.flatnonzero(piles[chosen] == other)
+        counted = [(first, second), (second, first)]
+        # The pairs within a pile count once: when it meets the next one round the circle.
+        if other == one + 1:
+            counted.append((first, first))
+        if (one, other) == (0, count - 1):
+            counted.append((second, second))
+        yield chosen, counted
+
+
+def _judged_related(comparison: Comparison) -> np.ndarray:
+    """Language x language: whether the list's own judgements give them a cognate."""
+    related = np.zeros((len(comparison.languages),) * 2, bool)
+    for number, concept in enumerate(comparison.concepts):
+        rows, columns = np.nonzero(judgements(concept) == 1)
+        spoken = comparison.spoken(number)
+        related[spoken[rows], spoken[columns]] = True
+    return related
+
+
 def fingerprints(concepts: Sequence[Concept]) -> np.ndarray:
     """Hashes of concept and sounds, which know a word again under other language names and in another alphabet."""
     names = (re.sub(r"^(to|the) |\W.*", "", concept[0].concept.casefold()) for concept in concepts)
@@ -126,8 +193,11 @@ def read_detector(folder: Location) -> Detector:
     options.intra_op_num_threads = 1  # concepts run side by side
     session = onnxruntime.InferenceSession(onnx, options, ["CPUExecutionProvider"])
     names = [given.name for given in session.get_inputs()]
+    feature_count = session.get_inputs()[0].shape[-1]
 
     def run(arrays: Arrays) -> np.ndarray:
-        return np.asarray(session.run(None, {name: own[None] for name, own in zip(names, arrays, strict=True)})[0][0])
+        features, sounds, languages = arrays
+        batch = features[None, ..., :feature_count], sounds[None], languages[None]
+        return np.asarray(session.run(None, dict(zip(names, batch, strict=True)))[0][0])
 
     return Detector(design, languages, run, threshold=described["threshold"], **tables)

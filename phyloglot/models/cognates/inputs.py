@@ -5,8 +5,9 @@ from rapidfuzz.distance import Levenshtein, Prefix
 from rapidfuzz.process import cdist
 
 from phyloglot.formats.sounds import ALPHABET
+from phyloglot.models.cognates.comparison import Comparison
 from phyloglot.models.cognates.design import Design
-from phyloglot.models.cognates.features import FEATURES, Comparison
+from phyloglot.models.cognates.features import FEATURES
 from phyloglot.models.cognates.pairs import Concept
 
 WORD_LENGTH = 10
@@ -24,10 +25,11 @@ class Inputs:
         self._arch, self._comparison, self.concepts = design.arch, comparison, comparison.concepts
         self._numbers = {language: number for number, language in enumerate(languages)}
 
-    def __getitem__(self, number: int) -> Arrays:
-        concept = self.concepts[number]
+    def of(self, number: int, chosen: np.ndarray) -> Arrays:
+        """For the words at the `chosen` places in a concept, which must ascend."""
+        concept = [self.concepts[number][place] for place in chosen.tolist()]
         if self._arch == "joint":
-            features = self._comparison.features(number)
+            features = self._comparison.features(number, chosen)
         elif self._arch == "svm":
             features = _string_measures(concept)
         else:

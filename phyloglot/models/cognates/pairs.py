@@ -4,7 +4,7 @@ import numpy as np
 
 from phyloglot.formats.wordlists import Word, membership
 
-Concept = list[Word]  # sorted by language
+Concept = list[Word]  # each language's words stand together
 
 
 def judgements(concept: Concept) -> np.ndarray:

@@ -16,6 +16,8 @@ from phyloglot.models.cognates.network import Network
 from phyloglot.models.worker import Worker, shared
 
 CONCEPTS, WORDS = 8, 32  # in a batch: each of its words is in many of its pairs
+SAMPLED_CELLS = 1024  # in a batch of small lists: its concepts times the square of their words
+SAMPLES_WEIGHT = 0.5  # of that batch's loss
 PUBLISHED_BATCH = 128  # pairs
 FEWEST_STEPS, MOST_STEPS = 30, 200  # in an epoch of the joint network
 
@@ -42,13 +44,28 @@ class Examples:
         own, pairs = torch.from_numpy(self._words[concepts, None] + words), torch.from_numpy(cells)
         return [self._features[pairs].float(), self._sounds[own], self._languages[own]], self._truth[pairs]
 
+    def of_one_size(self, rng: np.random.Generator) -> np.ndarray:
+        """A batch of concepts with equally many words. The fewer those are, the more concepts it has."""
+        size = rng.choice(self.sizes)
+        return rng.choice(np.flatnonzero(self.sizes == size), max(CONCEPTS, SAMPLED_CELLS // size**2))
+
     def judged(self) -> np.ndarray:
         """A row of features, and the judgement last, for each pair that counts, both ways round."""
         return torch.column_stack([self._features, self._truth])[self._truth.isfinite()].numpy()
 
 
 class Trainer:
-    def __init__(self, design: Design, network: Network, examples: Examples, epochs: int, seed: int) -> None:
+    def __init__(
+        self,
+        design: Design,
+        network: Network,
+        examples: Examples,
+        epochs: int,
+        seed: int,
+        samples: Examples | None = None,
+    ) -> None:
+        """Each step learns from a batch of the `examples`, and from one of the small lists in `samples`."""
+        self._samples = samples
         torch.set_num_threads(1)  # too small to gain from more, and the result is then the same on any machine's cores
         self.network, self._design, self._examples, self._epochs, self._seed = network, design, examples, epochs, seed
         self._joint, self._published = design.arch == "joint", design.optimiser == "adadelta"
@@ -83,18 +100,14 @@ class Trainer:
         """Every worker draws the same batches, and takes its share of each one's concepts."""
         rng, network = np.random.default_rng([self._seed, epoch]), (network or self.network).train()
         torch.manual_seed(int(rng.integers(2**62)) + rank)
-        plan, examples = self._plan(rng), self._examples
+        plan = self._plan(rng)
         for step, concepts in enumerate(plan):
-            sizes = examples.sizes[concepts]
-            size = min(sizes.min(), 2 if self._published else WORDS)
-            lots = rng.random((len(sizes), sizes.max())) + (np.arange(sizes.max()) >= sizes[:, None])
-            # The Siamese network compares one half of the words with the other, so no pair is scored twice.
-            halves = (slice(None), slice(None)) if self._joint else (slice(size // 2), slice(size // 2, None))
-            inputs, truth = examples.batch(concepts, lots.argsort(axis=1)[:, :size], *halves)
-            counts, own = truth.isfinite(), slice(rank, None, workers)
-            logits = network(*(part[own] for part in inputs), *(() if self._joint else halves))
-            loss = loss_of(logits, truth[own].nan_to_num(), counts[own], reduction="sum")
-            (loss * workers / counts.sum().clamp(min=1)).backward()
+            batches = [(self._examples, concepts, 1.0)]
+            if self._samples:
+                batches.append((self._samples, self._samples.of_one_size(rng), SAMPLES_WEIGHT))
+            for examples, chosen, weight in batches:
+                loss = self._batch_loss(network, examples, chosen, rng, slice(rank, None, workers))
+                (weight * workers * loss).backward()
             if not self._published:
                 done = (epoch + (step + 1) / len(plan)) / self._epochs
                 factor = min(done / 0.05, (1 + math.cos(math.pi * done)) / 2)
@@ -105,6 +118,21 @@ class Trainer:
             self._optimiser.zero_grad()
         if not loss.isfinite():
             raise PhyloglotError("Training diverged: its loss is not a number. Lower the learning rate.")
+
+    def _batch_loss(
+        self, network: torch.nn.Module, examples: Examples, concepts: np.ndarray, rng: np.random.Generator, share: slice
+    ) -> Tensor:
+        """This worker's `share` of the batch's mean loss."""
+        sizes = examples.sizes[concepts]
+        size = min(sizes.min(), 2 if self._published else WORDS)
+        lots = rng.random((len(sizes), sizes.max())) + (np.arange(sizes.max()) >= sizes[:, None])
+        # The Siamese network compares one half of the words with the other, so no pair is scored twice.
+        halves = (slice(None), slice(None)) if self._joint else (slice(size // 2), slice(size // 2, None))
+        inputs, truth = examples.batch(concepts, lots.argsort(axis=1)[:, :size], *halves)
+        counted = truth.isfinite()
+        logits = network(*(part[share] for part in inputs), *(() if self._joint else halves))
+        total = loss_of(logits, truth[share].nan_to_num(), counted[share], reduction="sum")
+        return total / counted.sum().clamp(min=1)
 
     @torch.no_grad()
     def loss(self, examples: Examples) -> float:

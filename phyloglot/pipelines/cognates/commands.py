@@ -2,12 +2,15 @@
 
 from typing import Any
 
+from phyloglot.cluster.progress import if_slow
 from phyloglot.errors import InputError
 from phyloglot.formats.models import SHIPPED
+from phyloglot.formats.relations import outcome
 from phyloglot.formats.results import Results, TableSource, as_file
 from phyloglot.formats.study import Architecture, ClusterSettings, CognateSettings
 from phyloglot.formats.study_file import read_study, validated
 from phyloglot.formats.wordlists import WordList, chosen_concepts, read_wordlist
+from phyloglot.models.cognates.arrays import concepts_of
 from phyloglot.models.cognates.detector import read_detector
 from phyloglot.pipelines.cognates.detection import Detection, evaluate, overlap_note
 from phyloglot.storage import Location, StrPath, recorded, to_json
@@ -45,7 +48,7 @@ def cognates_train(
     notes = [note for wordlist in lists for note in wordlist.notes]
     if concepts:
         lists = list(map(WordList.coded_only_in, lists, chosen_concepts(Location.of(concepts), lists), strict=True))
-    grouped = [list(wordlist.without_guesses().by_concept().values()) for wordlist in lists]
+    grouped = [concepts_of(wordlist.without_guesses()) for wordlist in lists]
     if lack := lack_of_judgements(grouped):
         raise InputError(f"{', '.join(map(str, sources))}: {lack}. `phyloglot cognates detect` needs no training.")
     record = {"wordlists": sources, "concepts": concepts, "settings": chosen.model_dump(), "seed": seed}
@@ -106,11 +109,12 @@ def cognates_detect(
     record |= {"keep_expert_sets": keep_expert_sets, "loans": loans}
     with recorded(output, "cognates-detect", record, [source, folder, settings.profiles]) as out:
         out.note(*given.notes)
-        detection = Detection(given, folder, keep_expert_sets)
+        detection = Detection(given, folder, keep_expert_sets, if_slow("Finding cognates"))
         out.write_all(detection.files(loans))
         if any(word.sets for word in given.words) and (share := detection.overlap):
             out.note(
                 f"The model was trained on {share:.0%} of these words, so it tends to agree with their judgements."
             )
+    relation = outcome(detection.relations.families, given.languages)
     sets = {(word.concept, name) for word in detection.found.words for name in word.sets}
-    return Results.of(out, f"{len(given.words)} words in {len(sets)} sets")
+    return Results.of(out, f"{len(given.words)} words in {len(sets)} sets\n{relation}")

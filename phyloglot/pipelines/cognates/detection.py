@@ -14,21 +14,23 @@ from phyloglot.formats.cognate_sets import CognateSets, Membership
 from phyloglot.formats.tables import rows_csv, to_csv
 from phyloglot.formats.wordlists import WordList
 from phyloglot.models.cognates import reflexes
+from phyloglot.models.cognates.arrays import concepts_of
 from phyloglot.models.cognates.clustering import cluster, standing
-from phyloglot.models.cognates.detector import Detector, read_detector
-from phyloglot.models.cognates.features import Comparison
-from phyloglot.models.cognates.pairs import Concept, across_languages, is_coded, judgements
+from phyloglot.models.cognates.comparison import Comparison, unwatched
+from phyloglot.models.cognates.detector import Detector, Show, read_detector
+from phyloglot.models.cognates.pairs import Concept, is_coded, judgements
 from phyloglot.storage import Location
 
 LEAST_DOUBT = 0.25
 
 
 class Detection:
-    def __init__(self, given: WordList, model: Location, keep_expert: bool) -> None:
+    def __init__(self, given: WordList, model: Location, keep_expert: bool, show: Show = unwatched) -> None:
         self._given, self._keep_expert, self._detector = given, keep_expert, read_detector(model)
-        self._concepts = list(given.by_concept().values())
-        self._comparison = Comparison(self._concepts)
-        self._scored = self._detector.score(self._comparison, judged=keep_expert)
+        self._comparison = Comparison(concepts_of(given))
+        self._concepts = self._comparison.concepts
+        self._scored = self._detector.score(self._comparison, judged=keep_expert, show=show)
+        self.relations = self._comparison.relations
         self._sets = [cluster(*own, self._detector.threshold, keep_expert) for own in self._scored]
         sets = dict(zip((word.id for concept in self._concepts for word in concept), chain(*self._sets), strict=True))
         self.found = replace(given, words=[replace(word, sets=sets[word.id]) for word in given.words])
@@ -49,7 +51,8 @@ class Detection:
     def files(self, loans: bool) -> dict[str, str]:
         """Without `loans`, the matrix and the distances leave them out."""
         found, grouped, confidence = self.found, defaultdict(list), self._confidence()
-        for word in (word for concept in found.by_concept().values() for word in concept):
+        by_id = {word.id: word for word in found.words}
+        for word in (by_id[word.id] for concept in self._concepts for word in concept):
             for name in word.sets:
                 grouped[word.concept, name].append(word)
         scores = self._comparison.scores if self._detector.design.arch == "joint" else self._detector.prior
@@ -71,6 +74,7 @@ class Detection:
             "coverage.csv": rows_csv(self._given.coverage),
             "names.csv": nexus.names_csv(lexicon.languages),
             "distances.csv": Distances(lexicon.languages, lexicon.distances).csv(),
+            "relations.csv": self.relations.csv(),
             "correspondences.csv": to_csv(
                 ["Language_A", "Language_B", "Sound_A", "Sound_B", "Sets", "Share", "Examples"], regular
             ),
@@ -113,15 +117,16 @@ def _doubts(concept: Concept, probability: np.ndarray) -> list[tuple[Any, ...]]:
 
 def evaluate(wordlist: WordList, detector: Detector, chosen: set[str] | None) -> tuple[dict[str, Any], str]:
     """The scores on the `chosen` concepts, and their pairs as CSV. The model sees all words, and no judgement."""
-    concepts = wordlist.without_guesses().by_concept()
-    numbers = [number for number, name in enumerate(concepts) if chosen is None or name in chosen]
-    scored = detector.score(Comparison(list(concepts.values())), numbers)
+    concepts = concepts_of(wordlist.without_guesses())
+    numbers = [number for number, concept in enumerate(concepts) if chosen is None or concept[0].concept in chosen]
+    scored = detector.score(Comparison(concepts), numbers)
     if not (coded := [own for own in scored if is_coded(own[0])]):
         raise InputError("No concept has cognate judgements in two languages, so there is nothing to score against.")
     scores = detector.evaluate(coded) | {"overlap": detector.overlap([concept for concept, _ in coded])}
     lines = ["form_a,form_b,probability,cognate\n"]
     for concept, probability in scored:
-        first, second = np.nonzero(np.triu(across_languages(concept)))
+        languages = np.array([word.language for word in concept])
+        first, second = np.nonzero(languages[:, None] < languages)
         ids = np.array([to_csv([word.id], [])[:-1] for word in concept], object)
         truth = np.array(["false", "true", ""])[np.nan_to_num(judgements(concept)[first, second], nan=2).astype(int)]
         columns = ids[first], ids[second], probability[first, second].tolist(), truth.tolist()

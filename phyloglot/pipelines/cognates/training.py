@@ -65,7 +65,7 @@ def train_detector(session: Session, lists: list[list[Concept]], settings: Cogna
     trials = 1 if settings.arch == "svm" else max(settings.trials, 1)
     tried = designs(trials, first, settings.search or default_space(first, bool(pretrained)), seed, settings.published)
     words = [[[(w.language, w.concept, w.sounds, w.sets) for w in concept] for concept in own] for own in lists]
-    inputs = 2, words, settings.epochs, seed, pretrained
+    inputs = 3, words, settings.epochs, seed, pretrained
     work = Work.keyed(session.output.work, "detector", *inputs, [astuple(design) for design in tried], settings.workers)
     if work.done:
         return work.folder
