@@ -1,5 +1,6 @@
 """ELAN and Praat files that say which language is heard when."""
 
+import math
 import mimetypes
 import os
 import re
@@ -10,13 +11,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from praatio import textgrid
 from praatio.data_classes.interval_tier import IntervalTier
 from pympi.Elan import Eaf, to_string
 
 from phyloglot.errors import InputError
+from phyloglot.formats.elan_times import annotation_times, media_links, time_origin
 from phyloglot.formats.languages import name_key
 from phyloglot.formats.tables import read_text
 from phyloglot.storage import Location
@@ -63,10 +64,13 @@ def annotation_files(name: str, tiers: Tiers, seconds: float, media: Location, f
         return {f"{name}.eaf": to_string(elan), f"{name}.TextGrid": path.read_text(encoding="utf-8")}
 
 
-def read_annotation(source: Location, tier: str | None = None) -> Annotation:
-    """Reads the named tier, else the one called `language`, else the only one that has labels."""
+def read_annotation(source: Location, tier: str | None = None, recording: Location | None = None) -> Annotation:
+    """Reads the named tier, else the one called `language`, else the only one that has labels.
+
+    Times are those in `recording`, or else in the first recording that an ELAN file links to.
+    """
     with _opened(source) as path:
-        found = _read_elan(path) if source.suffix == ".eaf" else _read_praat(read_text(source))
+        found = _read_elan(path, source, recording) if source.suffix == ".eaf" else _read_praat(read_text(source))
     tiers = {name: _labelled(spans) for name, spans in found.items()}
     guesses = tiers.pop(GUESSES, None)
     chosen = [name for name in tiers if name_key(name) == name_key(tier or TIER)]
@@ -75,6 +79,8 @@ def read_annotation(source: Location, tier: str | None = None) -> Annotation:
     if len(chosen) != 1:
         raise InputError(f"{source}: has the tiers {', '.join(tiers)}. Name the one with the languages, with --tier.")
     spans = tiers[chosen[0]]
+    if untimed := [span.label for span in spans if math.isnan(span.start + span.end)]:
+        raise InputError(f"{source}: {untimed[0]!r} in the tier {chosen[0]} has no time. Align it in ELAN.")
     return Annotation(spans, guesses)
 
 
@@ -84,12 +90,10 @@ def _labelled(spans: list[Span]) -> list[Span]:
 
 
 def linked_media(source: Location) -> list[Location]:
-    """Where an ELAN file says that its recording may be."""
+    """Where an ELAN file says that its recordings may be."""
     with _opened(source) as path:
-        linked = Eaf(path, suppress_version_warning=True).media_descriptors[:1]
-    links = [own[key] for own in linked for key in ("RELATIVE_MEDIA_URL", "MEDIA_URL") if own.get(key)]
-    paths = [link.removeprefix("file:").removeprefix("//") for link in links]
-    return [Location.of(path, source.parent) for path in (*paths, *map(unquote, paths))]
+        linked = Eaf(path, suppress_version_warning=True).media_descriptors
+    return [link for descriptor in linked for link in media_links(descriptor, source.parent)]
 
 
 @contextmanager
@@ -104,18 +108,18 @@ def _opened(source: Location) -> Iterator[Path]:
             raise InputError(f"{source}: could not be read as {saved}: {error}") from None
 
 
-def _read_elan(path: Path) -> Tiers:
+def _read_elan(path: Path, source: Location, recording: Location | None) -> Tiers:
     elan = Eaf(path, suppress_version_warning=True)
-    linked = elan.media_descriptors[0] if elan.media_descriptors else {}
-    origin = int(linked.get("TIME_ORIGIN", 0))  # where in the recording ELAN's clock starts
-    return {
-        name: [
-            Span((start + origin) / 1000, (end + origin) / 1000, label)
-            for start, end, label, *_ in elan.get_annotation_data_for_tier(name)
-            if None not in (start, end)
+    times, origin = annotation_times(elan), time_origin(elan, source, recording)
+    tiers: Tiers = {}
+    for tier, (aligned, referring, *_) in elan.tiers.items():
+        labels = {name: label for name, (_, _, label, *_) in aligned.items()}
+        labels |= {name: label for name, (_, label, *_) in referring.items()}
+        tiers[tier] = [
+            Span((times[name][0] + origin) / 1000, (times[name][1] + origin) / 1000, label or "")
+            for name, label in labels.items()
         ]
-        for name in elan.tiers
-    }
+    return tiers
 
 
 def _read_praat(text: str) -> Tiers:

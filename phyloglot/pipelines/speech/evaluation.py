@@ -130,9 +130,13 @@ def _annotated(
     if not twins:
         raise InputError(f"{labels}: is neither a corpus nor ELAN or Praat files")
     checked: dict[str, dict[int, str]] = {}
+    files: dict[str, Location] = {}
     partly = []
     for name, sources in twins.items():
         read = [read_annotation(source, tier) for source in sources]
+        if any(map(_checked, read)):  # only then is its recording needed, which may have an offset of its own
+            files[name] = _recording(sources[0], name, media)
+            read = [read_annotation(source, tier, files[name]) for source in sources]
         found = [own for own in map(_checked, read) if own]
         if any(own != found[0] for own in found):
             raise InputError(f"{sources[0]} and {sources[1].name} were both edited, and differ. Remove one.")
@@ -144,7 +148,6 @@ def _annotated(
             f"After its last correction a file is as the classifier wrote it, so this counts {', '.join(partly)}. "
             f"Delete the {GUESSES} tier of each file that has been checked to its end."
         )
-    files = {name: _recording(twins[name][0], name, media) for name in checked}
     for file, count in Counter(files.values()).items():
         if count > 1:
             names = [name for name, own in files.items() if own == file]
