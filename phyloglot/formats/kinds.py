@@ -5,18 +5,22 @@ from contextlib import suppress
 
 from phyloglot.errors import InputError
 from phyloglot.formats import cldf, entries, features, languages, sources, wordlists
+from phyloglot.formats.feature_sheets import DESCRIPTIONS, FEATURE_HEADERS, LANGUAGE_HEADERS
+from phyloglot.formats.feature_states import folded, state_of
+from phyloglot.formats.feature_values import has_one_value_a_row
+from phyloglot.formats.nexus_syntax import MATRIX_BLOCKS, NEXUS_SUFFIXES, read_commands
 from phyloglot.formats.tables import Columns, Table, header_key, read_table, read_text
 from phyloglot.formats.trees import NEWICK_SUFFIXES
 from phyloglot.storage import Location
 
 TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".txt", ".qlc", ".prf", ".asjp", ".tab")
-CORNERS = (*features.LANGUAGE_HEADERS, *features.FEATURE_HEADERS, *entries.CONCEPT["concept"], "name", "grapheme")
+CORNERS = (*LANGUAGE_HEADERS, *FEATURE_HEADERS, *entries.CONCEPT["concept"], "name", "grapheme")
 GLOSS_LANGUAGES = ("english", "chinese", "中文", "spanish", "french", "word", "item")  # may head a wide list's concepts
 MOST_STATES = 8
 
 
 def any_table(source: Location) -> Table | None:
-    if not cldf.is_cldf(source) and source.suffix not in features.NEXUS_SUFFIXES:
+    if not cldf.is_cldf(source) and source.suffix not in NEXUS_SUFFIXES:
         with suppress(InputError):
             return read_table(source, corners=CORNERS + GLOSS_LANGUAGES, faults=[])
     return None
@@ -26,11 +30,33 @@ def is_square(table: Table) -> bool:
     return {cells[0] for _, cells in table.rows} == set(table.header[1:])
 
 
+def is_tree(source: Location) -> bool:
+    """A NEXUS file is one if it has trees and no matrix."""
+    if source.suffix in NEXUS_SUFFIXES:
+        blocks = _blocks(source)
+        return "TREES" in blocks and blocks.isdisjoint(MATRIX_BLOCKS)
+    if source.suffix == ".txt":
+        text = read_text(source).strip()
+        return text.startswith("(") and text.endswith(";")
+    return source.suffix in NEWICK_SUFFIXES
+
+
+def _blocks(source: Location) -> set[str]:
+    return {command.block for command in read_commands(source)}
+
+
+def _is_structure_dataset(table: Table) -> bool:
+    """CLDF without metadata. A word list may have the same three columns."""
+    return has_one_value_a_row(table) and (table.source.name == "values.csv" or table.column(["code_id"]) is not None)
+
+
 def is_wordlist(source: Location, table: Table | None, may_be_states: bool = False) -> bool:
     """A feature table may have a column of meanings too, but few different words in its cells.
 
     Where the user has said that some table holds features, it takes many to tell.
     """
+    if table and _is_structure_dataset(table):
+        return False
     if cldf.is_cldf(source):
         with cldf.opened(source, "dataset") as dataset:
             return dataset.has("FormTable")
@@ -51,17 +77,21 @@ def is_wordlist(source: Location, table: Table | None, may_be_states: bool = Fal
 
 def kind_of(file: Location) -> str:
     """The study's setting that it could serve; or `groups`, `profile`, `table` for any other table, or nothing."""
-    if file.suffix in NEWICK_SUFFIXES or (file.suffix == ".txt" and re.fullmatch(rb"(?s)\(.*\);\s*", file.read())):
-        return "reference_tree"
-    if file.suffix in features.NEXUS_SUFFIXES:
-        return "features" if re.search(rb"(?i)begin\s+(data|characters)", file.read()) else "table"
-    if file.suffix not in TABLES and not file.name.endswith("metadata.json"):
-        return "table" if file.suffix in (".xls", ".ods") else ""
     try:
+        if is_tree(file):
+            return "reference_tree"
+        if file.suffix in NEXUS_SUFFIXES:
+            return "table" if _blocks(file).isdisjoint(MATRIX_BLOCKS) else "features"
+        if file.suffix not in TABLES and not file.name.endswith("metadata.json"):
+            return "table" if file.suffix in (".xls", ".ods") else ""
         table = any_table(file)
         if is_wordlist(file, table):
             return "wordlist"
-        return "features" if cldf.is_cldf(file) else _by_columns(table) if table else "table" * (file.suffix != ".txt")
+        if cldf.is_cldf(file) or (table and _is_structure_dataset(table)):
+            return "features"
+        if table:
+            return _by_columns(table)
+        return "" if file.suffix == ".txt" else "table"
     except InputError:
         return "table"
 
@@ -75,7 +105,7 @@ def _by_columns(table: Table) -> str:
         if has(columns):
             return kind
     keys = list(map(header_key, table.header))
-    about = {*features.DESCRIPTIONS, *map(header_key, languages.CODE_COLUMNS), "long"}
+    about = {*DESCRIPTIONS, *map(header_key, languages.CODE_COLUMNS), "long"}
     rest = [n for n, key in enumerate(keys) if n and key not in about and not languages.SPELLING_COLUMN.fullmatch(key)]
     if has(languages.NAME) and (2 * len(rest) < len(keys) or table.source.name.lower().startswith("languages.")):
         return "languages"
@@ -84,4 +114,5 @@ def _by_columns(table: Table) -> str:
         return "table"
     cells = [own[place] for _, own in table.rows for place in rest]
     sentences = sum(len(cell) > 30 for cell in cells) > len(cells) / 20  # they describe features
-    return "features" if len(rest) > 1 and len(set(cells)) <= max(3, len(cells) / 4) and not sentences else "table"
+    states = {state_of(folded(cell)) for cell in set(cells)}
+    return "features" if len(rest) > 1 and len(states) <= max(3, len(cells) / 4) and not sentences else "table"

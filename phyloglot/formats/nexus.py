@@ -1,17 +1,13 @@
-"""NEXUS matrices. They are written under names that every program reads."""
+"""Writes NEXUS matrices, under names that every program reads."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from phyloglot.errors import InputError
-from phyloglot.formats.tables import read_bytes, to_csv
-from phyloglot.storage import Location
+from phyloglot.formats.tables import to_csv
 
-QUOTED = r"(?<!\S)'(?:[^'\n]|'')*'"
 SYMBOLS = "0123456789ABCDEFGHIJKLMNOPQRSTUV"
 
 
@@ -53,54 +49,3 @@ def matrix(
             lines.append(f"CHARSET {name} = {end + 1}-{(end := end + length)};")
         lines.append("END;")
     return "\n".join(lines) + "\n"
-
-
-def read_matrix(source: Location) -> tuple[dict[str, str], dict[str, list[int]], int]:
-    """Each language's states with ? for missing, the columns of each character set, and how many cells had several."""
-    data = read_bytes(source)
-    text = data.decode(json.detect_encoding(data), "replace")  # comments are in any encoding
-    text = re.sub(rf"({QUOTED})|\[[^\]]*\]", lambda found: found[1] or "", text[max(text.upper().find("#NEXUS"), 0) :])
-    block = re.search(
-        r"begin\s+(?:data|characters)\s*(;.*?;)\s*matrix\b(.*?)(?:;|^\s*end\b|\Z)", text, re.I | re.S | re.M
-    )
-    if not block or not (size := re.search(r"nchar\s*=\s*(\d+)", block[1], re.I)):
-        raise InputError(f"{source}: has no DATA or CHARACTERS block with NCHAR and a MATRIX")
-    layout = "".join(re.findall(r";\s*format\b([^;]*)", block[1], re.I))
-    if re.search(r"\b(transpose|nolabels|tokens|continuous)\b(?!\s*=\s*no)", layout, re.I):
-        raise InputError(f"{source}: only a matrix with a language in each row and one symbol for each state is read")
-    width, interleaved = int(size[1]), re.search(r"interleave(?!\s*=\s*no)", layout, re.I)
-    rows: dict[str, str] = {}
-    name, several = "", 0
-    for line in filter(None, map(str.strip, block[2].splitlines())):
-        if interleaved or not name or len(rows[name]) >= width:
-            typed, line = re.findall(rf"({QUOTED}|\S+)(.*)", line)[0]
-            name = typed[1:-1].replace("''", "'") if re.fullmatch(QUOTED, typed) else typed
-            if "\ufffd" in name or len(rows.setdefault(name, "")) >= width:
-                raise InputError(f"{source}: {name!r} " + ("is not UTF-8" if "\ufffd" in name else "appears twice"))
-        states, count = re.subn(r"[{(][^})]*[})]", "?", "".join(line.split()))
-        rows[name], several = rows[name] + states, several + count
-    if odd := [f"{name} has {len(states)} characters" for name, states in rows.items() if len(states) != width]:
-        raise InputError(f"{source}: {odd[0]}, but NCHAR is {width}")
-    if (taxa := re.search(r"ntax\s*=\s*(\d+)", text, re.I)) and int(taxa[1]) != len(rows):
-        raise InputError(f"{source}: has {len(rows)} languages, but NTAX is {taxa[1]}")
-    marks = {
-        kind.lower(): mark for kind, mark in re.findall(r"(missing|gap|matchchar)\s*=\s*['\"]?([^\s;])", layout, re.I)
-    }
-    if same := marks.pop("matchchar", None):
-        first = next(iter(rows.values()))
-        rows = {n: "".join(f if s == same else s for s, f in zip(own, first, strict=True)) for n, own in rows.items()}
-    unknown = str.maketrans(dict.fromkeys(["-", *marks.values()], "?"))
-    return {name: states.translate(unknown).upper() for name, states in rows.items()}, _charsets(text, width), several
-
-
-def _charsets(text: str, width: int) -> dict[str, list[int]]:
-    found = {}
-    for name, spec in re.findall(rf"charset\s+({QUOTED}|[^\s=]+)\s*=([^;]*);", text, re.I):
-        runs = re.findall(r"(\d+)(?:\s*-\s*(\d+|\.))?(?:\s*\\\s*([1-9]\d*))?", spec)
-        ends = (
-            (int(first), width if last == "." else int(last or first), int(step or 1)) for first, last, step in runs
-        )
-        found[name.strip("'")] = [
-            n - 1 for first, last, step in ends for n in range(max(first, 1), min(last, width) + 1, step)
-        ]
-    return {name: columns for name, columns in found.items() if columns}

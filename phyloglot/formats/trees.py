@@ -1,26 +1,22 @@
 """Trees as sets of splits, and Newick."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate
-
-import newick
 
 from phyloglot.errors import InputError
-from phyloglot.formats.languages import name_key
-from phyloglot.formats.tables import read_text
+from phyloglot.formats.glottolog import languoid
+from phyloglot.formats.languages import repeated
+from phyloglot.formats.newick_nodes import Node, parse_nodes, read_nodes
 from phyloglot.storage import Location
 
 Clade = frozenset[str]
-NEWICK_SUFFIXES = (".nwk", ".newick", ".tre", ".tree", ".treefile")
-# A comment or white space, which are dropped; a branch length; or a name.
-NEWICK_TOKEN = (
-    r"\[[^\]]*\]|:\s*(?P<length>[-+.\deE]*)|\s+|(?P<quoted>'(?:[^']|'')*'(?=\s*[(),:;\[]))|(?P<name>[^(),:;\[\r\n]+)"
-)
-DEEPEST, MOST_NAMES = 400, 100_000
+NEWICK_SUFFIXES = (".nwk", ".newick", ".tre", ".tree", ".trees", ".treefile", ".contree")
+NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+# What programs write where a group's name would stand: one support or several, as in 95.2/100, or a node's number.
+SUPPORT = rf"(?:-?{NUMBER}%?|[-*?]*|NA|(?i:node|inner)_?\d+)"
+NO_GROUP_NAME = re.compile(rf"{SUPPORT}(?: ?[/|] ?{SUPPORT})*")
 
 
 @dataclass(frozen=True)
@@ -79,48 +75,49 @@ class Tree:
     @staticmethod
     def from_newick(text: str) -> "Tree":
         """An inner label is a support if it is a number. Raises `ValueError` if the text is not one tree."""
-        names: list[str] = []
+        nodes = parse_nodes(text)
+        places = tip_places(nodes)
+        pairs = list(zip(nodes, _clades(nodes, places), strict=True))
+        support = {
+            clade: float(node.label) for node, clade in pairs if len(clade) > 1 and re.fullmatch(NUMBER, node.label)
+        }
+        return Tree(frozenset(places), {clade: node.length for node, clade in pairs}, support, _group_names(pairs))
 
-        def set_aside(token: re.Match[str]) -> str:
-            """Typed names hold spaces and apostrophes, which the parser refuses outside quotes."""
-            if token["name"] or token["quoted"]:
-                names.append(token["name"].strip() if token["name"] else token["quoted"][1:-1].replace("''", "'"))
-                return f"n{len(names) - 1}"
-            return f":{token['length']}" if token["length"] else ""
+    @staticmethod
+    def of_places(nodes: Sequence[Node], places: Mapping[str, int]) -> "Tree":
+        """The tree of the languages that have a node, without branch lengths. At an inner node, one hangs from it."""
+        pairs = [(node, clade) for node, clade in zip(nodes, _clades(nodes, places), strict=True) if clade]
+        branches = [*(clade for _, clade in pairs), *(frozenset([language]) for language in places)]
+        return Tree(frozenset(places), dict.fromkeys(branches), labels=_group_names(pairs))
 
-        bare = re.sub(NEWICK_TOKEN, set_aside, text.strip())
-        if not bare.startswith("(") or bare.count("(") != bare.count(")"):
-            raise ValueError("is not a Newick tree: its round brackets do not enclose it in pairs")
-        if max(accumulate(1 if mark == "(" else -1 for mark in re.findall("[()]", bare))) > DEEPEST:
-            raise ValueError(f"its brackets are nested over {DEEPEST} deep, which is the limit")
-        if len(names) > MOST_NAMES:
-            raise ValueError(f"has over {MOST_NAMES:,} names, which is the limit")
-        try:
-            roots = newick.loads(bare)
-            nodes = [node for root in roots for node in root.walk()]
-            if not all(re.fullmatch(r"(n\d+)?", node.name or "") for node in nodes):
-                raise ValueError("a comma is missing")
-            lengths = [node._length and node.length for node in nodes]
-        except (ValueError, AssertionError, IndexError) as error:
-            raise ValueError(f"is not a Newick tree: {error}") from None
-        if len(roots) != 1:
-            raise ValueError(f"holds {len(roots)} trees. Keep one.")
-        named = {node: names[int(node.name[1:])] if node.name else "" for node in nodes}
-        tips = Counter(name_key(named[node]) for node in nodes if node.is_leaf)
-        if twice := [repr(key) for key, count in tips.items() if count > 1 and key]:
-            raise ValueError(f"{', '.join(twice)} appears twice. Keep one, or rename one.")
-        if "" in tips:
-            raise ValueError("a tip has no name")
-        clades: dict[newick.Node, Clade] = {}
-        for node in reversed(nodes):
-            clades[node] = frozenset().union(*map(clades.__getitem__, node.descendants)) or frozenset([named[node]])
-        inner = {clades[node]: named[node] for node in nodes if len(clades[node]) > 1 and named[node]}
-        return Tree(
-            clades[roots[0]],
-            {clades[node]: length for node, length in zip(nodes, lengths, strict=True)},
-            {clade: float(label) for clade, label in inner.items() if re.fullmatch(r"\d+\.?\d*(e-\d+)?", label)},
-            {clade: label.replace("_", " ") for clade, label in inner.items() if re.search(r"[^\d./e-]", label)},
-        )
+
+def tip_places(nodes: Sequence[Node]) -> dict[str, int]:
+    """Raises `ValueError` if two tips are one language."""
+    places = [place for place, node in enumerate(nodes) if node.is_tip]
+    names = [nodes[place].label for place in places]
+    if twice := [repr(names[same[0]]) for same in repeated(names)]:
+        raise ValueError(f"{', '.join(twice)} appears twice. Keep one, or rename one.")
+    return dict(zip(names, places, strict=True))
+
+
+def _clades(nodes: Sequence[Node], places: Mapping[str, int]) -> list[Clade]:
+    """The languages at or below each node."""
+    below: list[set[str]] = [set() for _ in nodes]
+    for language, place in places.items():
+        below[place].add(language)
+    for node, languages in zip(reversed(nodes), reversed(below), strict=True):
+        if node.parent is not None:
+            below[node.parent] |= languages
+    return [frozenset(languages) for languages in below]
+
+
+def _group_names(pairs: Sequence[tuple[Node, Clade]]) -> dict[Clade, str]:
+    """Of several nodes with the same languages, the lowest that has a name gives it."""
+    return {
+        clade: languoid(node).name.replace("_", " ")
+        for node, clade in pairs
+        if len(clade) > 1 and not NO_GROUP_NAME.fullmatch(node.label)
+    }
 
 
 def split_of(clade: Clade, languages: Clade) -> Clade | None:
@@ -136,9 +133,9 @@ def _quoted(name: str) -> str:
 
 
 def read_tree(source: Location) -> Tree:
-    """Reads a reference tree. Its inner labels name its groups."""
+    """A tree of all its tips, as they are labelled. Its inner labels name its groups."""
+    nodes = read_nodes(source)
     try:
-        tree = Tree.from_newick(read_text(source))
+        return Tree.of_places(nodes, tip_places(nodes))
     except ValueError as error:
         raise InputError(f"{source}: {error}") from None
-    return Tree(tree.languages, dict.fromkeys(tree.lengths), labels=tree.labels)
