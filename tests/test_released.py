@@ -47,3 +47,15 @@ def test_a_model_from_before_the_first_release_is_refused(released, tmp_path):
     description.write_text(json.dumps(json.loads(description.read_text()) | {"format": 1}))
     with pytest.raises(phyloglot.InputError, match="Train it again"):
         phyloglot.cognates_detect(released / "words.csv", tmp_path / "sets", released / "cognate-model")
+
+
+def test_the_corpus_gets_its_window_back_when_the_correction_is_taken_out(released, tmp_path):
+    """Also after 0.2.0's `ingest` has written the correction into the table."""
+    table = released / "corpus/windows.csv"
+    detected = "Aruna/news.mp4,5,10,Aruna,Mara Tolin,true,true,true,0,Coffee harvest begins early,,false"
+    dropped = "Aruna/news.mp4,5,10,,Mara Tolin,false,true,true,0,Coffee harvest begins early,,true"
+    assert detected in table.read_text()
+    table.write_text(table.read_text().replace(detected, dropped))
+    (released / "corpus/corrections.csv").unlink()
+    clips = int((released / "answers/clips.txt").read_text()) + 1
+    assert phyloglot.export(released / "corpus", tmp_path / "clips").summary == f"Wrote {clips} clips"

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from operator import attrgetter
 from typing import Any, Literal
 
@@ -20,6 +20,7 @@ SAMPLE_RATE = 16_000
 WINDOW_SECONDS = 5
 WINDOW_SAMPLES = SAMPLE_RATE * WINDOW_SECONDS
 OTHER = "other"  # the label of sound in none of the languages
+UNCORRECTED = "uncorrected.csv"  # the windows that corrections changed, as they were before
 
 
 @dataclass(frozen=True)
@@ -91,20 +92,32 @@ class Corpus:
 
 def audio_key(digests: list[str], streams: Streams | None) -> str:
     """Names a recording's sound by its files' content, so that a model knows what it has heard wherever it lies."""
-    return key_of(1, digests, streams and astuple(streams))
+    if streams is None:
+        return key_of(1, digests, None)
+    channel = [] if streams.channel is None else [streams.channel]
+    return key_of(1, digests, [streams.audio, streams.video, *channel])
 
 
-def corpus_files(corpus: Corpus) -> dict[str, str]:
-    files = {}
-    for name, kind, rows in (("recordings", Recording, corpus.recordings), ("windows", Window, corpus.windows)):
-        columns = [field.name for field in fields(kind)]
-        files[f"{name}.csv"] = to_csv(columns, map(attrgetter(*columns), rows))
+def corpus_files(corpus: Corpus, detected: Iterable[Window] = ()) -> dict[str, str]:
+    """`detected` are its windows before any correction, so that a reader can take the corrections out again."""
+    changed = {(window.recording, window.start) for window in corpus.windows if window.corrected}
+    before = [window for window in detected if (window.recording, window.start) in changed]
+    files = {
+        "recordings.csv": _rows_text(Recording, corpus.recordings),
+        "windows.csv": _rows_text(Window, corpus.windows),
+        UNCORRECTED: _rows_text(Window, before),
+    }
     description = json.dumps({"format": FORMAT, "sample_rate": SAMPLE_RATE}) + "\n"
     return files | {"summary.csv": rows_csv(corpus.summary()), "corpus.json": description}
 
 
-def read_stored(folder: Location) -> Corpus:
-    """As it was written; `corrections.read_corpus` adds the corrections made since."""
+def _rows_text(kind: Any, rows: Iterable[Any]) -> str:
+    columns = [field.name for field in fields(kind)]
+    return to_csv(columns, map(attrgetter(*columns), rows))
+
+
+def read_detected(folder: Location) -> Corpus:
+    """Without any correction; `corrections.read_corpus` applies those that stand now."""
     if not (folder / "corpus.json").is_file():
         raise InputError(f"{folder}: is not a corpus. Make one with `phyloglot ingest`.")
     if (folder / "corpus.json").read_json()["format"] > FORMAT:
@@ -116,7 +129,36 @@ def read_stored(folder: Location) -> Corpus:
             raise InputError(f"{folder / 'windows.csv'}: {window.recording} has no audio at {window.start} s")
         if window.anchor and not window.language:
             raise InputError(f"{folder / 'windows.csv'}: {window.recording} at {window.start} s has no language")
-    return Corpus(folder, recordings, windows)
+    kept = _read_rows(folder / UNCORRECTED, Window) if (folder / UNCORRECTED).is_file() else []
+    before = _inferred(recordings, windows) | {(window.recording, window.start): window for window in kept}
+    return Corpus(folder, recordings, [before[w.recording, w.start] if w.corrected else w for w in windows])
+
+
+def _inferred(recordings: list[Recording], windows: list[Window]) -> dict[tuple[str, int], Window]:
+    """Version 0.2.0 kept no copy of the windows that it corrected, but it left their evidence, which decides."""
+    by_name = {recording.recording: recording for recording in recordings}
+    speakers = defaultdict(set)
+    headline_waived = False
+    for window in windows:
+        if not window.corrected and (window.anchor or window.face):
+            speakers[window.recording].add(window.speaker)
+            headline_waived |= window.anchor and window.face and not window.headline
+    inferred = {}
+    for window in (window for window in windows if window.corrected):
+        recording, others = by_name[window.recording], speakers[window.recording]
+        presented = window.face and bool(window.headline or headline_waived)
+        counts = window.sound and (presented or not recording.pictures)
+        if not (counts or window.face):
+            speaker = ""
+        elif len(others) == 1 and "|" not in recording.anchors:
+            [speaker] = others
+        else:
+            speaker = window.speaker  # if a correction gave this one, nothing shows who it was before
+        language = recording.language if counts else ""
+        inferred[window.recording, window.start] = replace(
+            window, anchor=counts, language=language, speaker=speaker, corrected=False
+        )
+    return inferred
 
 
 def _read_rows(source: Location, kind: Any) -> list[Any]:

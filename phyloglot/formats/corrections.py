@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 from rapidfuzz import process
 
 from phyloglot.errors import InputError, all_faults
-from phyloglot.formats.corpus import Corpus, Window, read_stored
+from phyloglot.formats.corpus import Corpus, Window, read_detected
 from phyloglot.formats.languages import name_key
-from phyloglot.formats.tables import header_key, narrow, read_table, to_csv
+from phyloglot.formats.spreadsheet_rows import read_as_typed, split_line
+from phyloglot.formats.tables import header_key, narrow, to_csv
 from phyloglot.storage import Location
 
 COLUMNS = ("recording", "start", "end", "anchor", "language", "speaker")
@@ -28,6 +29,13 @@ class Correction:
     anchor: bool | None
     language: str
     speaker: str
+    end_in_doubt: bool = False  # it is written h:mm:00, as a spreadsheet rewrites m:ss
+
+    def time_beyond(self, seconds: float) -> float | None:
+        """A time that a recording of this length cannot have. An end may be rounded up, to mean all the rest."""
+        if self.start >= seconds:
+            return self.start
+        return self.end if self.end_in_doubt and self.end > 2 * seconds else None
 
     def applied(self, window: Window, language: str) -> Window:
         """A window is dropped if any of it is wrong, and changed otherwise only if all of it is meant."""
@@ -59,7 +67,7 @@ def correction_files(folder: Location) -> list[Location]:
 
 def _read(source: Location, recordings: Collection[str]) -> list[Correction]:
     with all_faults() as faults:
-        table = read_table(source, {"recording": ["recording"]}, may_be_empty=True, faults=faults)
+        table = read_as_typed(source, COLUMNS, faults)
         # A misspelt start or end would silently widen a row to the whole recording.
         absent = [name for name in COLUMNS if table.column([name]) is None]
         for cell in (cell for cell in table.header if absent and header_key(cell) not in (*COLUMNS, *REMARKS)):
@@ -68,6 +76,11 @@ def _read(source: Location, recordings: Collection[str]) -> list[Correction]:
             )
         known, corrections = {name_key(name): name for name in recordings} | {name: name for name in recordings}, []
         for number, row in table.records({name: [name] for name in COLUMNS}):
+            if "," in row["recording"] and not any(row[name] for name in COLUMNS[1:]):
+                # A whole line, as the review page gives it, was pasted into one cell.
+                if "\n" in row["recording"]:
+                    table.fault(number, "has several lines in one cell. Give each a row of its own.")
+                row |= zip(COLUMNS, split_line(row["recording"]), strict=False)
             typed, answer = row["recording"].replace("\\", "/"), row["anchor"].casefold()
             if not (recording := known.get(typed) or known.get(name_key(typed), "")):
                 nearest = process.extractOne(typed, list(recordings))
@@ -84,9 +97,9 @@ def _read(source: Location, recordings: Collection[str]) -> list[Correction]:
             if not 0 <= start < end:
                 table.fault(number, "its end should come after its start")
             place = f"{source}, row {number}"
-            corrections.append(
-                Correction(place, recording, start, end, ANSWERS.get(answer), row["language"], row["speaker"])
-            )
+            changes = ANSWERS.get(answer), row["language"], row["speaker"]
+            end_in_doubt = bool(re.fullmatch(r"\d+:\d\d:00", row["end"]))
+            corrections.append(Correction(place, recording, start, end, *changes, end_in_doubt))
     return corrections
 
 
@@ -110,10 +123,10 @@ def corrected(corpus: Corpus, corrections: list[Correction]) -> Corpus:
             recording = recordings[correction.recording]
             if recording.status == "ok" and not recording.audio:
                 faults.append(f"{correction.place}: {recording.recording} {recording.message}. Name that one.")
-            if recording.audio and correction.start >= recording.seconds:
+            if recording.audio and (late := correction.time_beyond(recording.seconds)):
                 faults.append(
                     f"{correction.place}: {recording.recording} ends at {recording.seconds:.0f} s, before "
-                    f"{correction.start:.0f} s. A spreadsheet may have read m:ss as hours and minutes; give seconds."
+                    f"{late:.0f} s. A spreadsheet may have read m:ss as hours and minutes; give seconds."
                 )
             language = spellings.setdefault(name_key(correction.language), correction.language)
             own[correction.recording].append(replace(correction, language=language))
@@ -127,5 +140,5 @@ def corrected(corpus: Corpus, corrections: list[Correction]) -> Corpus:
 
 def read_corpus(folder: Location) -> Corpus:
     """With its corrections, which therefore count at once, and without the recordings at hand."""
-    corpus = read_stored(folder)
+    corpus = read_detected(folder)
     return corrected(corpus, read_corrections(folder, [recording.recording for recording in corpus.recordings]))

@@ -26,11 +26,7 @@ SLACK = 0.01  # seconds; rounding must not put a window's first picture in the w
 # Cheapest first. The first fails on open GOPs in H.264, and the first two need a keyframe every 2.5 s.
 Mode = Literal["keyframes", "separate keyframes", "all"]
 MODES: tuple[Mode, ...] = ("keyframes", "separate keyframes", "all")
-# Sound and picture have a filter graph each. In one graph, a change of picture size would drop sound.
-SOUND = {
-    "af": f"aformat=channel_layouts=mono,aresample={SAMPLE_RATE}:async=1,asetnsamples={SAMPLE_RATE // 5}:p=0",
-    "acodec": "pcm_s16le",
-}
+EVEN_SOUND = f"aresample={SAMPLE_RATE}:async=1,asetnsamples={SAMPLE_RATE // 5}:p=0"
 RAW_PICTURES = {"vcodec": "rawvideo", "pix_fmt": "yuv420p", "fps_mode": "passthrough", "enc_time_base:v": "1:1000"}
 SCALE = f"scale='4*round({PICTURE_HEIGHT}*dar/4)':{PICTURE_HEIGHT}:flags=area"
 TURNS = ("null", "transpose=cclock", "hflip,vflip", "transpose=clock")  # by the number of quarter turns
@@ -76,10 +72,13 @@ def _commands(path: Path, streams: probing.Streams, mode: Mode, threads: int) ->
         source = ffmpeg.input(f"file:{path}", **{"threads:v": threads}, **probing.READ_ONE_FILE, **options)
         return [source[str(number)] for number in (streams.audio, streams.video) if number is not None]
 
+    # Sound and picture have a filter graph each. In one graph, a change of picture size would drop sound.
+    mono = "aformat=channel_layouts=mono" if streams.channel is None else f"pan=mono|c0=c{streams.channel}"
+    sound = {"af": f"{mono},{EVEN_SOUND}", "acodec": "pcm_s16le"}
     if streams.video is None:
-        return [_command(opened(), **SOUND)]
+        return [_command(opened(), **sound)]
     if mode == "all":
-        return [_command(opened(), **SOUND, **RAW_PICTURES, vf=f"select='{_wanted('t')}',{SCALE}")]
+        return [_command(opened(), **sound, **RAW_PICTURES, vf=f"select='{_wanted('t')}',{SCALE}")]
 
     # A file that was cut without re-encoding starts with a hidden keyframe, whose time is negative.
     pick = f"noise=drop='not(if(key*gte(pts,0),{_wanted('pts*tb')}))'"
@@ -87,12 +86,12 @@ def _commands(path: Path, streams: probing.Streams, mode: Mode, threads: int) ->
     # Without a decoding time, FFmpeg cannot put it in place of the true time of a picture that comes out of order.
     if mode == "keyframes" and find_ffmpeg().libavformat >= FFMPEG_7_0:
         picked = opened(**{"bsf:v": f"{pick},setts=pts=PTS:dts=NOPTS"}, **quick)
-        return [_command(picked, **SOUND, **RAW_PICTURES, vf=SCALE)]
+        return [_command(picked, **sound, **RAW_PICTURES, vf=SCALE)]
 
     # Before 7.0, FFmpeg can pick packets only as it writes them. Their copy loses the file's rotation.
     # NUT would refine a coarser time base, and FFmpeg 5.1 would go on picking by the old one.
     copying = {"vcodec": "copy", "time_base:v": "1:90000", "bsf:v": f"{pick},setts=pts=PTS:dts=PTS"}
-    copy = _command(opened(), **SOUND, **copying)
+    copy = _command(opened(), **sound, **copying)
     turns = probing.quarter_turns(path, streams.video)
     if mode == "separate keyframes":
         return [copy, [sys.executable, "-m", "phyloglot.formats.keyframes", str(PICTURE_HEIGHT), str(turns)]]

@@ -3,11 +3,11 @@
 import mimetypes
 import posixpath
 import re
-from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from phyloglot.errors import InputError, all_faults
+from phyloglot.formats import common_voice
 from phyloglot.formats.languages import Roster
 from phyloglot.formats.tables import read_table
 from phyloglot.storage import PRIVATE, Location
@@ -58,8 +58,10 @@ def list_media(paths: list[Location], may_be_empty: bool = False) -> dict[str, L
     for path in paths:
         if not (path.is_file() or path.is_folder()):
             raise InputError(f"{path}: no such file or folder")
-        listed = {path / name: name for name in _recordings(path.files())} if path.is_folder() else {path: path.name}
-        found = listed | found
+        if path.is_folder():
+            found = {path / name: name for name in _recordings(path.files() + path.broken_links())} | found
+        else:
+            found.setdefault(path, path.name)
     if not (found or may_be_empty):
         raise InputError(f"{paths[0] if paths else 'The list'}: holds no recordings")
     if len({name.casefold() for name in found.values()}) < len(found):
@@ -88,13 +90,15 @@ def _recordings(names: list[str]) -> list[str]:
 
 def _from_folder(folder: Location, faults: list[str]) -> list[Source]:
     found = []
-    names = folder.files()
-    releases = tuple(n.removesuffix("validated.tsv") for n in names if PurePosixPath(n).name == "validated.tsv")
-    for release in releases:
-        found += _from_common_voice(folder / f"{release}validated.tsv", release)
-    for name in (name for name in _recordings(names) if not name.startswith(releases)):
+    names, broken = folder.files(), folder.broken_links()
+    releases = []
+    for name in (name for name in names if common_voice.is_listing(posixpath.basename(name))):
+        releases.append(name.removesuffix(posixpath.basename(name)))
+        found += _from_common_voice(folder / name, releases[-1])
+    for name in (name for name in _recordings(names + broken) if not name.startswith(tuple(releases))):
         parts = PurePosixPath(name).parts
-        if len(parts) == 1:
+        is_lost_folder = name in broken and not media_kind(name)
+        if len(parts) == 1 and not is_lost_folder:
             faults.append(f"{folder / name}: has no language. Put it in a folder named after its language.")
         found.append(Source(name, (folder / name,), parts[0], "", parts[1] if len(parts) > 2 else ""))
     if not found:
@@ -116,12 +120,10 @@ def _from_manifest(manifest: Location, faults: list[str]) -> list[Source]:
 
 
 def _from_common_voice(listing: Location, prefix: str) -> list[Source]:
-    """Each speaker's validated clips are one recording, since most clips are shorter than a window."""
-    columns = {"path": ("path",), "speaker": ("client_id",)}
-    clips = defaultdict(list)
-    for _, row in read_table(listing, columns, may_be_empty=True).records(columns | {"locale": ("locale",)}):
-        clips[row["locale"] or listing.parent.name, row["speaker"][:16]].append(listing.parent / "clips" / row["path"])
-    return [
-        Source(prefix + speaker, tuple(sorted(set(files))), locale, speaker, joined=True)
-        for (locale, speaker), files in clips.items()
-    ]
+    """Each speaker's clips are one recording, since many clips are shorter than a window."""
+    found = []
+    for (locale, speaker), files in common_voice.read_clips(listing).items():
+        # One folder can hold the spontaneous speech of several locales.
+        name = speaker if listing.name == common_voice.SCRIPTED else f"{locale}/{speaker}"
+        found.append(Source(prefix + name, tuple(sorted(set(files))), locale, speaker, joined=True))
+    return found

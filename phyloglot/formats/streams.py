@@ -33,6 +33,7 @@ class NotARecording(InputError):
 class Streams:
     audio: int
     video: int | None
+    channel: int | None = None  # the one to read, counted from 0; otherwise all are mixed
 
 
 def tried_twice[T](read: Callable[[Path], Iterator[T]]) -> Iterator[T]:
@@ -70,16 +71,34 @@ def _description(path: Path) -> str:
 def probe_with_length(path: Path, programme: str) -> tuple[Streams, float]:
     """The length in seconds is the file's own claim, or 0, and good for an estimate alone."""
     description = _description(path)
-    listing = _chosen(description, programme)
-    videos = [number for number, details in _streams(listing, "Video") if "(attached pic)" not in details]
-    audios = sorted(
-        _streams(listing, "Audio"), key=lambda s: (bool(NOT_THE_MAIN_SOUND.search(s[1])), "(default)" not in s[1])
-    )
-    if not audios:
-        raise NotARecording("has no sound")
     clock = re.search(r"Duration: (\d+):(\d+):([\d.]+)", description)
     seconds = sum(float(part) * 60**power for power, part in enumerate(clock.groups()[::-1])) if clock else 0.0
-    return Streams(audios[0][0], videos[0] if videos else None), seconds
+    return _main_streams(_chosen(description, programme)), seconds
+
+
+def probe_with_tracks(path: Path, programme: str) -> tuple[Streams, dict[int, str]]:
+    """With the channel layout of the main track, and then of each other one that is no description or commentary."""
+    listing = _chosen(_description(path), programme)
+    main, layouts = _main_streams(listing), {}
+    for number, details in _tracks(listing):
+        if number == main.audio or not NOT_THE_MAIN_SOUND.search(details):
+            layout = re.search(r" Hz, ([1-9]\d* channels|[a-z\d.]+(?:\([a-z-]+\))?)(?=,| \(|$)", details)
+            layouts[number] = layout[1] if layout else "mono"
+    return main, layouts
+
+
+def _main_streams(listing: str) -> Streams:
+    if not (tracks := _tracks(listing)):
+        raise NotARecording("has no sound")
+    videos = [number for number, details in _streams(listing, "Video") if "(attached pic)" not in details]
+    return Streams(tracks[0][0], videos[0] if videos else None)
+
+
+def _tracks(listing: str) -> list[tuple[int, str]]:
+    """The main one first."""
+    return sorted(
+        _streams(listing, "Audio"), key=lambda s: (bool(NOT_THE_MAIN_SOUND.search(s[1])), "(default)" not in s[1])
+    )
 
 
 def quarter_turns(path: Path, video: int) -> int:

@@ -7,11 +7,14 @@ from pathlib import Path
 
 from phyloglot.analysis.correlations import FEWEST_LANGUAGES
 from phyloglot.errors import all_faults, noting
+from phyloglot.formats.corpus import OTHER
 from phyloglot.formats.sources import Source, media_kind
 from phyloglot.formats.streams import probe_with_length
 from phyloglot.machine import cores
 from phyloglot.pipelines.estimates import Archive, estimate
 from phyloglot.pipelines.inputs import Inputs, gather_inputs
+from phyloglot.pipelines.speech.training import language_label
+from phyloglot.pipelines.speech_supply import languages_with_speech
 from phyloglot.storage import Location, StrPath, each
 
 MOST_OPENED = 300  # recordings; the length of the rest is judged by their size
@@ -22,12 +25,17 @@ def check(study: StrPath) -> list[str]:
     """Reads a study's files without running it. Returns lines on what was read, or raises one `InputError`."""
     with all_faults() as faults:
         inputs = gather_inputs(Location.of(study), faults)
-        archive = _archive(inputs, faults)
+        archive = _archive(inputs, unreadable := list[str]())
+        faults += unreadable
+        evidence = inputs.languages
+        # Until its files are mended, nobody can say how much speech a language has.
+        if len(evidence.get("speech", [])) > 1 and not unreadable:
+            evidence["speech"] = languages_with_speech(inputs)
     readings = defaultdict(list)
     for language, how in inputs.wordlist.readings.items() if inputs.wordlist else []:
         readings[how].append(language)
     sections = {
-        "Evidence": _contents(inputs, archive),
+        "Evidence": _contents(inputs, evidence, archive),
         "Language names": inputs.roster.notes + inputs.roster.respelt + inputs.gaps or ["All files agree."],
         "Word list": inputs.wordlist.notes if inputs.wordlist else [],
         "Letters": [f"{', '.join(own)}: read {how}." for how, own in readings.items()],
@@ -37,7 +45,7 @@ def check(study: StrPath) -> list[str]:
     return [*lines, "No faults were found."]
 
 
-def _contents(inputs: Inputs, archive: Archive) -> list[str]:
+def _contents(inputs: Inputs, evidence: dict[str, list[str]], archive: Archive) -> list[str]:
     sizes = {name: table.basis for name, table in inputs.tables.items()}
     if wordlist := inputs.wordlist:
         coded = sum(bool(word.sets) and not word.guessed for word in wordlist.words) / len(wordlist.words)
@@ -46,8 +54,12 @@ def _contents(inputs: Inputs, archive: Archive) -> list[str]:
         )
     recordings = len(inputs.corpus.recordings if inputs.corpus else inputs.sources)
     sizes["speech"] = f"{recordings:,} recordings, about {(archive.video + archive.audio) / 3600:,.1f} hours"
-    evidence = inputs.languages
     lines = [f"{name}: {len(own)} languages, {sizes[name]}." for name, own in evidence.items()]
+    recorded = {language_label(language) for language in inputs.languages.get("speech", [])} - {OTHER}
+    if unheard := sorted(recorded - set(evidence.get("speech", []))):
+        lines.append(f"The speech analysis will leave out, for too little usable speech: {', '.join(unheard)}.")
+    if archive.video and inputs.sources:
+        lines.append("In video only the anchors' windows count, and only a run can tell whether there are enough.")
     lines += [f"There will be no {name} tree: it needs 3 languages." for name, own in evidence.items() if len(own) < 3]
     return lines + [
         f"{a} and {b} will not be tested against each other: they share {shared} languages, not {FEWEST_LANGUAGES}."
@@ -70,6 +82,8 @@ def _archive(inputs: Inputs, faults: list[str]) -> Archive:
     for (source, file), size in zip(listed, found, strict=True):
         if size:
             sizes[file] = size
+        elif file.is_local and Path(file.uri).is_symlink() and size is None:
+            faults.append(f"{place(source)}{file}: {file.why_missing()}")
         else:
             faults.append(f"{place(source)}{file}: {'is empty' if size == 0 else 'no such file'}. Mend or remove it.")
 

@@ -1,10 +1,9 @@
 """Decodes a whole recording into FLAC and, if it is video, a survey of its scenes."""
 
 from collections import Counter
-from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import soundfile
@@ -14,7 +13,8 @@ from phyloglot.formats.corpus import SAMPLE_RATE
 from phyloglot.formats.media import MODES, Mode, Picture, decode
 from phyloglot.formats.streams import DecoderStopped, Streams
 from phyloglot.models.anchors.scenes import Survey
-from phyloglot.models.sound import Cutter, has_sound, trimmed
+from phyloglot.models.sound import Cutter, has_sound
+from phyloglot.pipelines.listening import sound_parts
 
 MOST_UNSEEN = 0.02  # of the windows may have under two pictures, before more of the video is decoded
 
@@ -48,20 +48,16 @@ class Sound:
 
 def decode_audio(paths: list[Path], streams: Streams | None, target: Path) -> tuple[Sound, str]:
     """With no `streams`, the paths are one speaker's short clips, which are joined."""
-
     unread = 0
     with closing(Sound(target)) as sound:
         for path in paths:
-            parts: Iterable[Any] = decode(path, streams or Streams(0, None))
-            if not streams:
-                try:
-                    parts = [trimmed(np.concatenate([*parts, np.zeros(0, np.int16)]))]
-                except DecoderStopped:
+            try:
+                for part in sound_parts(path, streams):
+                    sound.add(part)
+            except InputError as error:
+                if streams or isinstance(error, DecoderStopped):
                     raise
-                except InputError:
-                    parts, unread = [], unread + 1
-            for part in parts:
-                sound.add(part)
+                unread += 1
     return sound, f"{unread} of its {len(paths)} clips could not be read" if unread else ""
 
 

@@ -18,7 +18,7 @@ from phyloglot.formats.sources import Source
 from phyloglot.formats.study import IngestSettings
 from phyloglot.pipelines.recording import Inspector, Outcome, Piece, Store, judge, survey
 from phyloglot.report.review import render_review
-from phyloglot.storage import Output, Work, each, key_of
+from phyloglot.storage import Location, Output, Work, each, key_of
 
 
 def build_corpus(session: Session, sources: list[Source], output: Output, settings: IngestSettings) -> Corpus:
@@ -37,10 +37,7 @@ def build_corpus(session: Session, sources: list[Source], output: Output, settin
             recordings.append(Recording(source.name, source.language, 0.0, "", "failed", outcome.error))
         elif (first := kept.setdefault(outcome.digest, source)) is not source:
             if first.language != source.language:
-                raise InputError(
-                    f"{first.files[0]} and {source.files[0]} are the same recording, "
-                    f"filed under {first.language} and {source.language}. Remove one."
-                )
+                raise filed_twice(first, source)
             message = f"is the same file as {first.name}, and is counted once"
             recordings.append(Recording(source.name, source.language, 0.0, "", "ok", message))
 
@@ -61,8 +58,15 @@ def build_corpus(session: Session, sources: list[Source], output: Output, settin
         windows += own
     corpus = corrected(Corpus(folder, sorted(recordings, key=lambda r: r.recording), windows), corrections)
     start_corrections(folder)
-    output.write_all(corpus_files(corpus) | {"review.html": render_review(corpus)})
+    output.write_all(corpus_files(corpus, windows) | {"review.html": render_review(corpus)})
     return corpus
+
+
+def filed_twice(first: Source, second: Source) -> InputError:
+    return InputError(
+        f"{first.files[0]} and {second.files[0]} are the same recording, "
+        f"filed under {first.language} and {second.language}. Remove one."
+    )
 
 
 def _outcomes(session: Session, store: Store, sources: list[Source]) -> dict[str, Outcome]:
@@ -72,7 +76,7 @@ def _outcomes(session: Session, store: Store, sources: list[Source]) -> dict[str
     def look(source: Source) -> None:
         stamps = [file.stamp() for file in source.files]
         if missing := [path for path, size, _ in stamps if size is None]:
-            outcomes[source.name] = Outcome(f"no such file: {missing[0]}")
+            outcomes[source.name] = Outcome(Location(missing[0]).why_missing())
         elif outcome := store.outcome(receipt := store.receipt(stamps)):
             outcomes[source.name] = outcome
         else:
@@ -101,9 +105,7 @@ def _process(session: Session, store: Store, pending: Pending[Any]) -> dict[str,
             }
             arrived[piece.name] = pieces = pieces | {piece.number: piece}
             if len(pieces) >= piece.shards:
-                if piece.shards:
-                    judge(store, [pieces[number] for number in sorted(pieces)], photos)
-                errors[piece.name] = piece.error
+                errors[piece.name] = judge(store, [pieces[number] for number in sorted(pieces)], photos)
                 del pending[piece.name], arrived[piece.name]
         return f"{len(errors)} of {total}"
 

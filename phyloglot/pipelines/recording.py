@@ -1,5 +1,6 @@
 """What workers do with one recording: decode and survey it, inspect its scenes, and judge its windows."""
 
+import traceback
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property, partial
@@ -11,9 +12,10 @@ import numpy as np
 from phyloglot.errors import InputError
 from phyloglot.formats.corpus import SAMPLE_RATE, audio_key
 from phyloglot.formats.sources import Source
-from phyloglot.formats.streams import NotARecording, probe, tried_twice
+from phyloglot.formats.streams import NotARecording, tried_twice
 from phyloglot.formats.study import IngestSettings
 from phyloglot.storage import PRIVATE, Location, Work
+from phyloglot.storage.locations import Stamp
 
 if TYPE_CHECKING:
     from phyloglot.models.anchors.watching import Watcher
@@ -37,9 +39,9 @@ class Store:
     settings: IngestSettings
     photos: str  # a key of their content
 
-    def receipt(self, stamps: list[tuple[str, int, int]]) -> Work:
-        """Knows a recording by its files' paths, sizes and times, so that it is hashed once."""
-        return Work.keyed(self.folder / PRIVATE, "seen", 1, stamps, self.settings.programme)
+    def receipt(self, stamps: list[Stamp]) -> Work:
+        """Knows a recording by its files' stamps, so that it is hashed once."""
+        return Work.keyed(self.folder / PRIVATE, "seen", 2, stamps, self.settings.programme)
 
     def audio(self, digest: str) -> Work:
         return Work(self.folder / "audio" / digest)
@@ -90,10 +92,11 @@ def survey(store: Store, _: object, threads: int, tasks: list[tuple[Source, Work
 
 def _survey(store: Store, threads: int, source: Source, receipt: Work, scratch: Path) -> Iterator[Piece]:
     from phyloglot.pipelines.decoding import decode_audio, decode_video
+    from phyloglot.pipelines.listening import audible_streams
 
     paths = [file.fetched(scratch / str(number)) for number, file in enumerate(source.files)]
     digests = [Location(str(path)).digest() for path in paths]
-    streams = None if source.joined else probe(paths[0], store.settings.programme)
+    streams = None if source.joined else audible_streams(paths[0], store.settings.programme)
     digest = audio_key(digests, streams)
     receipt.finish({"digest": digest})
     if store.stored(digest):
@@ -107,6 +110,8 @@ def _survey(store: Store, threads: int, source: Source, receipt: Work, scratch: 
             sound, remark = decode_audio(paths, streams, scratch / "audio.flac")
         if not sound.length:
             raise InputError("has no sound that can be decoded")
+        if streams and streams.channel is not None:
+            remark = f"is silent when its channels are mixed, so channel {streams.channel + 1} alone was read"
         if not (audio := store.audio(digest)).done:
             facts = {"seconds": sound.length / SAMPLE_RATE, "sound": sound.windows, "video": bool(surveyed)}
             audio.write_all({"audio.flac": Location.of(scratch / "audio.flac")}, facts | {"remark": remark})
@@ -130,14 +135,40 @@ class Inspector:
         return Watcher(self._settings)
 
     def __call__(self, piece: Piece) -> Piece:
-        return replace(piece, pictures=self._watcher.watch(piece.pictures)) if piece.pictures else piece
+        if not piece.pictures:
+            return piece
+        watcher = self._watcher  # models that do not load are no fault of a recording, and end the run
+        try:
+            return replace(piece, pictures=watcher.watch(piece.pictures))
+        except Exception as error:  # dlib, OpenCV and the OCR engines each raise their own kinds
+            return replace(piece, pictures=[], error=_logged(error))
 
 
-def judge(store: Store, pieces: list[Piece], photos: dict[str, np.ndarray]) -> None:
-    """Stores the verdict on a recording, from all its inspected shards. Face descriptors go no further."""
+def _logged(error: Exception) -> str:
+    """Prints the details for the log, and gives the recording's message."""
+    traceback.print_exception(error)
+    reason = str(error).strip().partition("\n")[0]
+    return f"its faces or captions could not be read: {type(error).__name__}: {reason}"
+
+
+def judge(store: Store, pieces: list[Piece], photos: dict[str, np.ndarray]) -> str:
+    """Stores the verdict on a recording, from all its inspected shards. Returns its error, if it has one."""
+    for piece in pieces:
+        if piece.error or not piece.shards:
+            return piece.error
+    try:
+        pictures, verdict = _verdict(store, pieces, photos)
+    except Exception as error:
+        return _logged(error)
+    store.anchors(pieces[0].digest).write_all(pictures, verdict)
+    return ""
+
+
+def _verdict(store: Store, pieces: list[Piece], photos: dict[str, np.ndarray]) -> tuple[dict[str, bytes], Any]:
+    """With the pictures for the review page. Face descriptors go no further."""
     from phyloglot.models.anchors.rule import decide
 
-    samples, work = [sample for piece in pieces for sample in piece.pictures], store.anchors(pieces[0].digest)
+    samples = [sample for piece in pieces for sample in piece.pictures]
     verdict = decide(samples, pieces[0].taken, store.settings, photos)
     pictures = {
         f"anchor-{number}.jpg": min(anchor.seen.values(), key=anchor.distance).portrait
@@ -155,7 +186,5 @@ def judge(store: Store, pieces: list[Piece], photos: dict[str, np.ndarray]) -> N
         for window in windows[:: -(-len(windows) // (REVIEWED if doubt else REVIEWED // 2))]:
             pictures[f"window-{window}.jpg"] = stills[window]
     sightings = [astuple(sighting) for sighting in verdict.sightings]
-    work.write_all(
-        pictures,
-        {"anchors": list(verdict.cast.anchors.values()), "others": verdict.cast.others, "sightings": sightings},
-    )
+    cast = verdict.cast
+    return pictures, {"anchors": list(cast.anchors.values()), "others": cast.others, "sightings": sightings}

@@ -21,6 +21,7 @@ from pyarrow import fs
 from phyloglot.errors import InputError
 
 StrPath = str | os.PathLike[str]
+Stamp = tuple[str, int, str]
 CHUNK = 2**23  # bytes in one request to a bucket
 REQUESTS_AT_ONCE = 16
 DRAFT = ".draft"
@@ -93,10 +94,14 @@ class Location:
     def info(self) -> fs.FileInfo:
         return self._fs.get_file_info(self._path)
 
-    def stamp(self) -> tuple[str, int, int]:
-        """Its path, size and time, which tell whether it has changed without reading it."""
+    def stamp(self) -> Stamp:
+        """Its path, size and version, which tell whether it has changed without reading it."""
         info = self.info()
-        return self.uri, info.size, info.mtime_ns
+        if not self.is_local or info.size is None:
+            return self.uri, info.size, str(info.mtime_ns)
+        # Another file of the same size and time may have been moved or copied into its place.
+        status = Path(self.uri).stat()
+        return self.uri, info.size, f"{info.mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
     def resolved(self) -> str:
         return os.path.realpath(self.uri) if self.is_local else self.uri
@@ -117,6 +122,17 @@ class Location:
         """Every file below this folder, as sorted relative paths."""
         found = self._fs.get_file_info(fs.FileSelector(self._path, recursive=True, allow_not_found=True))
         return sorted(info.path[len(self._path) + 1 :] for info in found if info.is_file)
+
+    def broken_links(self) -> list[str]:
+        """The links below this folder that lead nowhere, which `files` passes over."""
+        folders = os.walk(self.uri, followlinks=True) if self.is_local else ()
+        paths = (Path(folder, name) for folder, _, names in folders for name in names)
+        return sorted(path.relative_to(self.uri).as_posix() for path in paths if not os.access(path, os.F_OK))
+
+    def why_missing(self) -> str:
+        if self.is_local and Path(self.uri).is_symlink():
+            return f"is a link to {self.resolved()}, which is missing. Is its disk attached?"
+        return f"no such file: {self}"
 
     def open(self) -> Any:
         try:

@@ -20,7 +20,7 @@ from phyloglot.models.speech.integers import IntegerLinear
 from phyloglot.models.speech.network import Classifier
 from phyloglot.models.speech.probe import train_probe
 from phyloglot.models.speech.spans import merged, smooth
-from phyloglot.models.speech.splits import Clip, assign_folds, hold_out, split_units
+from phyloglot.models.speech.splits import Clip, assign_folds, hold_out, split_units, without_unknown_voices
 from phyloglot.models.speech.weights import hub_folder, pin
 
 
@@ -85,6 +85,14 @@ def test_the_unit_is_the_speaker_else_the_recording_else_time():
     units, kinds = split_units(clips)
     assert kinds == {"A": "speaker", "B": "recording", "C": "time", "D": "recording"}
     assert units[0] == units[50] and len(set(units[20:40])) == 2 and len(set(units[40:50])) == 5
+
+
+def test_one_window_with_no_speaker_is_set_aside_alone():
+    named = [Clip(f"{n}", f"{n}", 5 * start, "A", f"name {'x' * n}") for n in range(10) for start in range(3)]
+    mostly_unnamed = [Clip("b", "b", 5 * n, "B", {0: "ann", 1: "bob"}.get(n, "")) for n in range(10)]
+    kept = without_unknown_voices([*named, Clip("0", "0", 15, "A", ""), *mostly_unnamed])
+    assert kept == named + mostly_unnamed
+    assert split_units(kept)[1] == {"A": "speaker", "B": "time"}
 
 
 def test_numbered_speakers_start_again_in_each_language():

@@ -47,7 +47,10 @@ def test_ingest_skips_what_it_cannot_read_and_adds_only_what_is_new(tmp_path, co
     written = {path: path.stat().st_mtime_ns for path in corpus.rglob("*.flac")}
     (source / "Amis/broken.mp4").unlink()
     hum(source / "Thao/new.wav", 0.2, 5)
-    assert len(phyloglot.ingest(source, corpus).tables["windows"]) == 4
+    (source / "Thao/away.wav").symlink_to(tmp_path / "disk/away.wav")
+    results = phyloglot.ingest(source, corpus)
+    assert len(results.tables["windows"]) == 4
+    assert [(r.recording, r.message[:12]) for r in results.skipped] == [("Thao/away.wav", "is a link to")]
     assert written == {path: path.stat().st_mtime_ns for path in written}
     shutil.copy(source / "Thao/new.wav", source / "Amis/misfiled.wav")
     with pytest.raises(phyloglot.InputError, match="filed under Amis and Thao"):

@@ -16,6 +16,7 @@ from phyloglot.demo.study import portraits
 from phyloglot.demo.voices import RATE, Utterance, speak
 from phyloglot.ffmpeg_program import find_ffmpeg
 from phyloglot.formats.corrections import read_corpus
+from phyloglot.storage import Location
 
 H264 = "-r 10 -c:a copy -c:v libx264 -preset ultrafast"
 VARIANTS = {
@@ -116,6 +117,30 @@ def test_corrections_survive_reruns_and_reach_the_export(archive, command, rows,
     np.testing.assert_array_equal(
         soundfile.read(tmp_path / "clips" / last["file_name"])[0], whole[30 * 16000 : 35 * 16000]
     )
+    (corpus / "corrections.csv").unlink()
+    assert read_corpus(Location.of(corpus)).windows == archive.windows
+
+
+def test_an_error_in_faces_or_captions_fails_that_recording_alone(archive, tmp_path, monkeypatch):
+    """The driver's and the workers' parts are the real ones, called in this process."""
+    from phyloglot.models.anchors.watching import Watcher
+
+    def here(session, label, pending, split, job, arguments, take):
+        inspector = job(*arguments)
+        for name, (item, _) in list(pending.items()):
+            with monkeypatch.context() as patch:
+                if name == "other.mp4":
+                    patch.setattr(Watcher, "watch", lambda watcher, stills: 1 / 0)
+                for piece in split(None, 1, [item]):
+                    take(inspector(piece))
+
+    monkeypatch.setattr("phyloglot.pipelines.ingest.split_and_map", here)
+    for name in ("Thao/other.mp4", "Amis/cut.ts"):
+        shutil.copy(str(archive.folder.parent / "in" / name), tmp_path)
+    (tmp_path / "list.csv").write_text("path,language\nother.mp4,Thao\ncut.ts,Amis")
+    [failed] = phyloglot.ingest(tmp_path / "list.csv", tmp_path / "corpus").skipped
+    assert failed.recording == "other.mp4" and "captions could not be read: ZeroDivisionError" in failed.message
+    assert counted(read_corpus(Location.of(tmp_path / "corpus")), "cut.ts") == [5, 10]
 
 
 def test_a_photo_and_a_waived_headline(archive, tmp_path):

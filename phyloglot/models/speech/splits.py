@@ -31,6 +31,23 @@ def voice(clip: Clip) -> str:
     )
 
 
+def without_unknown_voices(clips: list[Clip]) -> list[Clip]:
+    """A window with no speaker may be in any of the named voices, so a split by speaker has no side for it.
+
+    A language keeps such windows, and is not split by speaker, if they are most of it or the rest cannot be split.
+    """
+    sizes, named = Counter(clip.language for clip in clips), defaultdict(list)
+    for clip in clips:
+        if clip.speaker:
+            named[clip.language].append(clip.speaker.casefold())
+    by_speaker = {
+        language
+        for language, speakers in named.items()
+        if len(set(speakers)) > 1 and len(speakers) >= max(FOLDS, sizes[language] / 2)
+    }
+    return [clip for clip in clips if clip.speaker or clip.language not in by_speaker]
+
+
 def split_units(clips: list[Clip]) -> tuple[list[str], dict[str, str]]:
     """Each clip's unit, which stays on one side of every split, and each language's kind of unit.
 
@@ -43,17 +60,28 @@ def split_units(clips: list[Clip]) -> tuple[list[str], dict[str, str]]:
     kinds = {}
     for language, own in by_language.items():
         speakers = {clip.speaker.casefold() for clip in own}
-        if len(speakers) > 1:
-            kinds[language] = "recording" if "" in speakers else "speaker"
-            units |= {clip: f"speaker {voice(clip)}" if clip.speaker else clip.audio for clip in own}
+        if len(speakers) > 1 and "" not in speakers:
+            kinds[language] = "speaker"
+            units |= {clip: f"speaker {voice(clip)}" for clip in own}
         elif len({clip.audio for clip in own}) > 1:
             kinds[language] = "recording"
-            units |= {clip: clip.audio for clip in own}
+            units |= _recording_units(own) if len(speakers) > 1 else {clip: clip.audio for clip in own}
         else:
             kinds[language] = "time"
             in_order = sorted(own, key=lambda clip: clip.start)
             units |= {clip: f"{clip.audio} {place * FOLDS // len(own)}" for place, clip in enumerate(in_order)}
     return [units[clip] for clip in clips], kinds
+
+
+def _recording_units(clips: list[Clip]) -> dict[Clip, str]:
+    """Recordings that have one named speaker throughout stay with that speaker's others."""
+    voices = defaultdict(set)
+    for clip in clips:
+        voices[clip.audio].add(voice(clip))
+    return {
+        clip: f"speaker {voice(clip)}" if clip.speaker and len(voices[clip.audio]) == 1 else clip.audio
+        for clip in clips
+    }
 
 
 def _contents(units: list[str], labels: np.ndarray, seed: int) -> dict[str, Counter[int]]:

@@ -33,7 +33,7 @@ def pin(name: str) -> Pretrained:
 
 
 @cache
-def _digest(path: str, *_stamp: int) -> str:
+def _digest(path: str, *_stamp: object) -> str:
     return Location(path).digest()
 
 

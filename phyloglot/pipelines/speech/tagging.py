@@ -1,7 +1,7 @@
 """Streams recordings through a classifier, on Ray Data."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
@@ -17,13 +17,13 @@ from phyloglot.errors import InputError
 from phyloglot.formats.annotations import GUESSES, TIER, Tiers, annotation_files
 from phyloglot.formats.corpus import SAMPLE_RATE, WINDOW_SAMPLES, WINDOW_SECONDS, Corpus, Recording, audio_key
 from phyloglot.formats.languages import name_key
-from phyloglot.formats.media import decode
-from phyloglot.formats.streams import Streams, probe, tried_twice
+from phyloglot.formats.streams import tried_twice
 from phyloglot.formats.tables import to_csv
 from phyloglot.models.sound import Cutter, has_sound
 from phyloglot.models.speech.folder import SpeechModel, read_speech_model
 from phyloglot.models.speech.spans import Tag, merged, smooth
 from phyloglot.models.speech.weights import Pretrained
+from phyloglot.pipelines.listening import audible_streams, sound_parts
 from phyloglot.pipelines.speech.encoding import WINDOWS_AT_ONCE, Listener, for_workers
 from phyloglot.storage import Location, Work
 
@@ -80,12 +80,11 @@ def _parts(programme: str, share: Share, _: int, recordings: list[Media]) -> Ite
 
 def _cut(media: Media, programme: str, size: int, scratch: Path) -> Iterator[_Part]:
     path = media.file.fetched(scratch)
-    streams, cutter = probe(path, programme), Cutter()
+    streams, cutter = audible_streams(path, programme), Cutter()
     wanted = None if media.wanted is None else set(media.wanted)
     held: dict[int, np.ndarray] = {}
     sound: list[bool] = []
-    decoded: Iterable[Any] = decode(path, Streams(streams.audio, None))
-    for window in (window for samples in decoded for window in cutter.add(samples)):
+    for window in (window for samples in sound_parts(path, streams) for window in cutter.add(samples)):
         if len(held) == size:
             yield _Part(media.name, list(held), np.array(list(held.values())))
             held = {}
@@ -115,9 +114,9 @@ def tag(session: Session, folder: Location, recordings: list[Media], programme: 
     """A recording that was tagged before is not read again, and one that cannot be read does not stop the rest."""
     model = read_speech_model(folder)
     made = (folder / "head.safetensors").digest(), (folder / "model.json").digest(), programme
-    errors = {media.name: f"no such file: {media.file}" for media in recordings if not media.file.is_file()}
+    errors = {media.name: media.file.why_missing() for media in recordings if not media.file.is_file()}
     works = {
-        m.name: Work.keyed(session.output.work, "tagged", 2, made, m.corpus_key or m.file.stamp(), m.wanted)
+        m.name: Work.keyed(session.output.work, "tagged", 3, made, m.corpus_key or m.file.stamp(), m.wanted)
         for m in recordings
     }
     if pending := [media for media in recordings if media.name not in errors and not works[media.name].done]:

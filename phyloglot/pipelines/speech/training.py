@@ -19,7 +19,7 @@ from phyloglot.models.speech.folder import SpeechModel, Windows, read_speech_mod
 from phyloglot.models.speech.head import Head, Moments
 from phyloglot.models.speech.others import FEWEST_OTHERS, VOICE_LAYER, in_anchors_voice, sample_others, sounds_taught
 from phyloglot.models.speech.probe import Folded, Probe, train_probe
-from phyloglot.models.speech.splits import FOLDS, Clip, assign_folds, hold_out
+from phyloglot.models.speech.splits import FOLDS, Clip, assign_folds, hold_out, without_unknown_voices
 from phyloglot.models.speech.weights import Pretrained, files_of, pin
 from phyloglot.pipelines.speech.encoding import Encoded, for_workers
 from phyloglot.storage import Location, Work
@@ -30,29 +30,46 @@ if TYPE_CHECKING:
 FEWEST_WINDOWS = FOLDS
 
 
+def language_label(language: str) -> str:
+    return OTHER if name_key(language) == OTHER else language
+
+
 def labelled_clips(corpus: Corpus) -> list[Clip]:
     audio = {recording.recording: recording.audio for recording in corpus.recordings}
     return [
-        Clip(
-            w.recording, audio[w.recording], w.start, OTHER if name_key(w.language) == OTHER else w.language, w.speaker
-        )
+        Clip(w.recording, audio[w.recording], w.start, language_label(w.language), w.speaker)
         for w in corpus.windows
         if w.anchor
     ]
 
 
-def usable_clips(corpus: Corpus) -> list[Clip]:
-    """The windows of speech, in the languages that have enough of it."""
-    clips = labelled_clips(corpus)
-    sizes = Counter(clip.language for clip in clips)
-    clips = [clip for clip in clips if sizes[clip.language] >= FEWEST_WINDOWS]
-    if len({clip.language for clip in clips} - {OTHER}) < 2:
-        found = ", ".join(f"{language} {sizes[language]}" for language in corpus.languages)
-        raise InputError(
-            f"{corpus.folder}: a classifier needs {FEWEST_WINDOWS} windows of speech in each of two languages. "
-            f"There are: {found}. See the messages in its recordings.csv."
+def require_two_languages(sizes: Counter[str], source: Location | None, advice: str) -> None:
+    """`sizes` are each language's windows of speech."""
+    if sum(size >= FEWEST_WINDOWS for language, size in sizes.items() if language != OTHER) < 2:
+        found = ", ".join(
+            f"{language} {size if size < FEWEST_WINDOWS else 'enough'}" for language, size in sorted(sizes.items())
         )
-    return clips
+        raise InputError(
+            f"{source}: a classifier needs {FEWEST_WINDOWS} windows of speech in each of two languages. "
+            f"There are: {found}. {advice}"
+        )
+
+
+def usable_clips(corpus: Corpus) -> list[Clip]:
+    """The windows of speech that a split can place, in the languages that have enough of them."""
+    clips = without_unknown_voices(labelled_clips(corpus))
+    sizes = Counter(dict.fromkeys(map(language_label, corpus.languages), 0))
+    sizes.update(clip.language for clip in clips)
+    require_two_languages(sizes, corpus.folder, "See the messages in its recordings.csv.")
+    return [clip for clip in clips if sizes[clip.language] >= FEWEST_WINDOWS]
+
+
+def _note_set_aside(session: Session, corpus: Corpus) -> None:
+    clips = labelled_clips(corpus)
+    unknown = Counter(c.language for c in clips) - Counter(c.language for c in without_unknown_voices(clips))
+    if unknown:
+        counts = ", ".join(f"{language} {count}" for language, count in sorted(unknown.items()))
+        session.output.note(f"Windows with no known speaker are set aside, to keep the voices apart: {counts}.")
 
 
 def foresee(session: Session, settings: SpeechSettings) -> Pretrained:
@@ -68,10 +85,11 @@ def foresee(session: Session, settings: SpeechSettings) -> Pretrained:
 def train_classifier(session: Session, corpus: Corpus, settings: SpeechSettings, seed: int) -> Location:
     """Returns the model's folder. Fine-tuning starts from the frozen model, and is measured against it."""
     clips, encoder, tuning = usable_clips(corpus), foresee(session, settings), settings.fine_tune
+    _note_set_aside(session, corpus)
     sampled = sample_others(corpus, clips, settings.other, seed)
     depth = tuning.depth if tuning else None
     inputs = [astuple(clip) for clip in clips + sampled], astuple(encoder), depth, settings.other, seed
-    frozen = Work.keyed(session.output.work, "classifier", 2, *inputs)
+    frozen = Work.keyed(session.output.work, "classifier", 3, *inputs)
     tuned = Work.keyed(session.output.work, "fine-tuned", 1, frozen.key, tuning and tuning.model_dump())
     if not (tuned if tuning else frozen).done:
         encoded = Encoded(session, corpus.folder, clips + sampled, encoder, depth)

@@ -13,7 +13,7 @@ from phyloglot.formats.corpus import OTHER, Corpus
 from phyloglot.formats.languages import name_key
 from phyloglot.formats.study import SpeechSettings
 from phyloglot.formats.tables import to_csv
-from phyloglot.models.speech.folder import read_predictions, read_speech_model
+from phyloglot.models.speech.folder import SpeechModel, read_predictions, read_speech_model
 from phyloglot.models.speech.splits import Clip, split_units
 from phyloglot.pipelines.speech.encoding import Encoded
 from phyloglot.pipelines.speech.training import usable_clips
@@ -53,13 +53,18 @@ class SpeechVectors:
         }
 
 
-def embed(session: Session, corpus: Corpus, folder: Location, settings: SpeechSettings) -> SpeechVectors:
-    """For the windows that did not shape the encoder, without `other`."""
-    model = read_speech_model(folder)
+def clips_to_embed(corpus: Corpus, model: SpeechModel, folder: Location) -> list[Clip]:
+    """The windows that did not shape the encoder, without `other`."""
     seen = {(audio, start) for audio, starts in model.trained_on.items() for start in starts}
     clips = [c for c in usable_clips(corpus) if (c.audio, c.start) not in seen and c.language != OTHER]
     if not clips:
         raise InputError(f"{corpus.folder}: every window was used to fine-tune {folder}")
+    return clips
+
+
+def embed(session: Session, corpus: Corpus, folder: Location, settings: SpeechSettings) -> SpeechVectors:
+    model = read_speech_model(folder)
+    clips = clips_to_embed(corpus, model, folder)
     encoded = Encoded(session, corpus.folder, clips, model.encoder(folder))
     if (layer := settings.vector_layer or encoded.layers) > encoded.layers:
         raise InputError(f"{folder}: its encoder has {encoded.layers} layers, so there is no layer {layer}")
