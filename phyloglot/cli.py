@@ -40,7 +40,10 @@ Workers = Annotated[int | None, typer.Option(help="Ray Train workers. By default
 Transcription = Annotated[
     str | None, typer.Option(help="ipa, asjp or a folder of orthography profiles. By default, what the symbols show.")
 ]
-Bootstrap = Annotated[int, typer.Option(metavar="N", help="Replicates.")]
+Coding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Whose cognate sets to use, where a CLDF list has several codings.")
+]
+Bootstrap = Annotated[int | None, typer.Option(metavar="N", help="Replicates; 1000 by default.")]
 Languages = Annotated[str | None, typer.Option(metavar="FILE", help="Other spellings, regions and coordinates.")]
 Distance = Annotated[Literal["share", "jaccard", "correlation"], typer.Option(help="Between languages' features.")]
 LanguagesIn = Annotated[Literal["rows", "columns"] | None, typer.Option(help="Where a table leaves doubt.")]
@@ -129,7 +132,7 @@ def fetch(
 def tree(
     table: str,
     output: Output,
-    bootstrap: Bootstrap = 1000,
+    bootstrap: Bootstrap = None,
     groups: Annotated[str | None, typer.Option(metavar="FILE", help="A table of feature and group.")] = None,
     group: Annotated[str | None, typer.Option(metavar="NAME", help="Use only this group's features.")] = None,
     languages: Languages = None,
@@ -139,10 +142,11 @@ def tree(
         bool | None, typer.Option("--multiscale/--no-multiscale", help="AU, BP and SI. By default up to 60 languages.")
     ] = None,
     languages_in: LanguagesIn = None,
+    coding: Coding = None,
     seed: Seed = 0,
 ) -> None:
     """Build trees with bootstrap support from a feature table, a word list, speech vectors or distances."""
-    options = languages, outgroup, distance, multiscale, languages_in
+    options = languages, outgroup, distance, multiscale, languages_in, coding
     _finish(phyloglot.tree(table, output, bootstrap, groups, group, seed, *options))
 
 
@@ -155,13 +159,14 @@ def compare(
     reference: Annotated[str | None, typer.Option(metavar="FILE", help="A Newick tree to hold both against.")] = None,
     groups: Annotated[str | None, typer.Option(metavar="FILE", help="The groups of B's features.")] = None,
     permutations: Annotated[int, typer.Option(metavar="N", help="For each Mantel test.")] = 9999,
-    bootstrap: Bootstrap = 1000,
+    bootstrap: Bootstrap = None,
     distance: Distance = "share",
     languages_in: LanguagesIn = None,
+    coding: Coding = None,
     seed: Seed = 0,
 ) -> None:
     """Compare two feature tables, word lists, folders of results or Newick trees."""
-    options = languages, reference, groups, seed, distance, languages_in
+    options = languages, reference, groups, seed, distance, languages_in, coding
     _finish(phyloglot.compare(a, b, output, *options, permutations=permutations, bootstrap=bootstrap))
 
 
@@ -230,6 +235,10 @@ def speech_evaluate(
     address: Address = None,
 ) -> None:
     """Score a model against a corpus or corrected ELAN or Praat files, or draw a sample to annotate."""
+    if sample is not None and (tier or media):
+        raise phyloglot.InputError("--tier and --media are for scoring, and have no effect with --sample.")
+    if sample is None and seed:
+        raise phyloglot.InputError("--seed is for --sample. Scoring draws nothing at random.")
     if sample is not None:
         _finish(phyloglot.speech_sample(model, labels, output, sample, seed, programme, address))
     _finish(phyloglot.speech_evaluate(model, labels, output, tier, media, programme, address))
@@ -262,11 +271,13 @@ def cognates_train(
     epochs: Epochs = None,
     workers: Workers = None,
     transcription: Transcription = None,
+    coding: Coding = None,
     seed: Seed = 0,
     address: Address = None,
 ) -> None:
     """Train a cognate detector on coded word lists."""
     chosen: Any = {"published": published, "pretrained": pretrained, "epochs": epochs, "workers": workers}
+    chosen["coding"] = coding
     _finish(
         phyloglot.cognates_train(list(wordlists), output, arch, 0, transcription, seed, address, concepts, **chosen)
     )
@@ -284,12 +295,21 @@ def cognates_tune(
     epochs: Epochs = None,
     workers: Workers = None,
     transcription: Transcription = None,
-    seed: Seed = 0,
+    coding: Coding = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, max=2**32 - 1, help="Seeds every random draw. By default the study's, else 0.")
+    ] = None,
     address: Address = None,
     cpus: Cpus = None,
 ) -> None:
     """Search for the best network, then train it."""
-    chosen: Any = {"pretrained": pretrained or None, "epochs": epochs, "workers": workers, "cpus": cpus}
+    chosen: Any = {
+        "pretrained": pretrained or None,
+        "epochs": epochs,
+        "workers": workers,
+        "cpus": cpus,
+        "coding": coding,
+    }
     _finish(
         phyloglot.cognates_train(
             list(wordlists), output, arch, trials, transcription, seed, address, concepts, study, **chosen
@@ -299,10 +319,15 @@ def cognates_tune(
 
 @cognates.command("evaluate")
 def cognates_evaluate(
-    wordlist: str, output: Output, model: Model = None, concepts: Concepts = None, transcription: Transcription = None
+    wordlist: str,
+    output: Output,
+    model: Model = None,
+    concepts: Concepts = None,
+    transcription: Transcription = None,
+    coding: Coding = None,
 ) -> None:
     """Score a model against a list's own judgements."""
-    _finish(phyloglot.cognates_evaluate(wordlist, output, model, concepts, transcription))
+    _finish(phyloglot.cognates_evaluate(wordlist, output, model, concepts, transcription, coding))
 
 
 @cognates.command("detect")
@@ -313,9 +338,10 @@ def cognates_detect(
     transcription: Transcription = None,
     expert_sets: Annotated[bool, typer.Option(help="Whether the list's own sets are kept and learned from.")] = True,
     loans: Annotated[bool, typer.Option(help="Whether loans count in the matrix and the distances.")] = True,
+    coding: Coding = None,
 ) -> None:
     """Put every word in a cognate set. Coded words keep theirs."""
-    _finish(phyloglot.cognates_detect(wordlist, output, model, transcription, expert_sets, loans))
+    _finish(phyloglot.cognates_detect(wordlist, output, model, transcription, expert_sets, loans, coding))
 
 
 def main() -> None:

@@ -55,6 +55,19 @@ def test_stale_results_go_but_edited_and_reused_ones_stay(tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {".phyloglot", "edited", "model", "current", "nj.nwk"}
 
 
+def test_a_file_that_is_carried_on_is_replaced_only_as_it_was_read_and_never_removed(tmp_path):
+    Output(tmp_path, "run").write("a.tsv", "written")
+    (file := Location.of(tmp_path / "a.tsv")).write("edited")
+    (output := Output(tmp_path, "run")).carry_on("a.tsv", file.digest())
+    file.write("edited during the run")
+    with pytest.raises(InputError, match="has been edited"):
+        output.write("a.tsv", "merged")
+    output.carry_on("a.tsv", file.digest())
+    output.write("a.tsv", "merged")
+    Output(tmp_path, "run").remove_stale()
+    assert file.read() == b"merged"
+
+
 def test_a_new_model_takes_the_old_ones_other_files_away_at_once(tmp_path):
     Output(tmp_path, "run").write_all({"m/model.json": "tuned", "m/encoder/weights": "tuned", "tree": "old"})
     Output(tmp_path, "run").write_all({"model.json": "frozen"}, "m")

@@ -5,17 +5,15 @@ import io
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 from phyloglot.formats import nexus
-from phyloglot.formats.entries import OPTIONAL, REQUIRED
-from phyloglot.formats.exported_sets import EXPORTED, EXPORTED_NOTES
+from phyloglot.formats.edictor import Kept, Line, wordlist_tsv
 from phyloglot.formats.sounds import Segments
-from phyloglot.formats.tables import header_key, to_csv
+from phyloglot.formats.tables import to_csv
 from phyloglot.formats.wordlists import Word
 
 TERMS = "http://cldf.clld.org/v1.0/terms.rdf#"
@@ -41,7 +39,9 @@ class CognateSets:
 
     @cached_property
     def _numbers(self) -> dict[tuple[str, str], int]:
-        return {key: n for n, key in enumerate(sorted({(m.word.concept, m.name) for m in self.members}), 1)}
+        """9 comes before 10, so that a file that is read back keeps its numbers."""
+        sets = sorted({(m.word.concept, len(m.name), m.name) for m in self.members})
+        return {(concept, name): number for number, (concept, _, name) in enumerate(sets, 1)}
 
     @cached_property
     def _firsts(self) -> list[Membership]:
@@ -57,36 +57,17 @@ class CognateSets:
         )
         return to_csv([*header, "Confidence", "Alignment"], rows)
 
-    def edictor(self) -> str:
-        """LingPy and EDICTOR want whole numbers for ids, and one set for each word."""
-        firsts = self._firsts
-        numbered = all(re.fullmatch(r"[1-9][0-9]{0,8}", m.word.id) for m in firsts)
+    def edictor(self, kept: Mapping[str, Kept]) -> str:
+        """`kept` has what each word's row keeps from a corrected file."""
         numbers = defaultdict(list)
         for m in self.members:
-            numbers[m.word.id].append(str(self._numbers[m.word.concept, m.name]))
-        rows = [
+            numbers[m.word.id].append(self._numbers[m.word.concept, m.name])
+        return wordlist_tsv(
             [
-                *(m.word.id if numbered else str(number), m.word.language, m.word.concept, m.word.form),
-                *(" ".join(m.word.segments), first, " ".join(m.alignment), str(m.confidence), m.word.id),
-                *(first * (m.source == "model"), " ".join(others), "true" * m.word.loan),
+                Line(m.word, numbers[m.word.id], m.alignment, m.confidence, m.source == "model", kept[m.word.id])
+                for m in self._firsts
             ]
-            for number, m in enumerate(firsts, 1)
-            for first, *others in [numbers[m.word.id]]
-        ]
-        header = [*EXPORTED, *EXPORTED_NOTES]
-        # Read back, an old column must not pass for a corrected one.
-        reserved = {header_key(name) for name in chain(REQUIRED["form"], *map(OPTIONAL.__getitem__, ("sets", "stem")))}
-        for column in dict.fromkeys(column for m in firsts for column in m.word.cells):
-            cells, name = [m.word.cells.get(column, "") for m in firsts], re.sub(r"\W+", "_", column.upper())
-            twin = EXPORTED.index("FORM_ID" if name == "ID" else name) if name in EXPORTED else None
-            if twin is not None and cells == [row[twin] for row in rows]:
-                continue
-            while name in header or header_key(name) in reserved:
-                name = f"ORIGINAL_{name}"
-            header.append(name)
-            for row, cell in zip(rows, cells, strict=True):
-                row.append(cell)
-        return "".join(re.sub("[\t\r\n]", " ", "\0".join(row)).replace("\0", "\t") + "\n" for row in [header, *rows])
+        )
 
     def cldf(self) -> dict[str, str]:
         words = [m.word for m in self._firsts]

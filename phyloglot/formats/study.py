@@ -52,6 +52,10 @@ class Settings(BaseModel):
     def _without_blanks(cls, given: Any) -> Any:
         return {name: value for name, value in given.items() if value is not None} if isinstance(given, dict) else given
 
+    def asked_for(self, *names: str) -> list[str]:
+        """Those of the settings that the user gave, other than to switch something off."""
+        return [name for name in names if name in self.model_fields_set and getattr(self, name)]
+
 
 class IngestSettings(Settings):
     anchors: list[Annotated[str, Field(pattern=r"\w")]] = []
@@ -115,6 +119,8 @@ class SpeechSettings(Settings):
             return given
         if given.get("model") and any(given.get(name) for name in ("encoder", "fine_tune", "preset")):
             raise ValueError("a trained model has its encoder; give either model, or encoder, fine_tune and preset")
+        if given.get("model") and given.get("other"):
+            raise ValueError("other is a setting for training; give either model or other")
         given = {name: value for name, value in given.items() if value is not None}
         paper = given.get("preset") == "paper"
         tuning = given.get("fine_tune", paper)
@@ -153,6 +159,10 @@ SEARCHABLE: dict[str, Any] = {
 }
 
 
+TRAINING = ("arch", "published", "pretrained", "trials", "search", "epochs", "workers")
+DETECTING = ("model", "keep_expert_sets", "loans")
+
+
 class CognateSettings(Settings):
     arch: Architecture = "joint"
     published: bool = False
@@ -165,10 +175,27 @@ class CognateSettings(Settings):
     keep_expert_sets: bool = True
     loans: bool = True
     transcription: Transcription | Existing | None = None
+    coding: str | None = None
 
     @property
     def profiles(self) -> Location | None:
         return self.transcription if isinstance(self.transcription, Location) else None
+
+    @model_validator(mode="after")
+    def _all_used(self) -> Self:
+        if self.model and (unused := self.asked_for(*TRAINING)):
+            raise ValueError(f"a given model is not trained again; give either model or {', '.join(unused)}")
+        if self.arch == "svm" and (unused := self.asked_for(*TRAINING[1:])):
+            raise ValueError(f"svm is fitted in one step, so it has no use for {', '.join(unused)}")
+        if self.published and self.arch == "joint":
+            raise ValueError("the joint network was never published. Choose one of the paper's architectures.")
+        searched = self.search.get("arch")
+        has_joint = self.arch == "joint" or (isinstance(searched, list) and "joint" in searched)
+        if not has_joint and (self.asked_for("pretrained") or "rounds" in self.search):
+            raise ValueError("pretrained and search.rounds are for the joint network only")
+        if self.search and self.trials < 2:
+            raise ValueError("a search needs at least 2 trials")
+        return self
 
     @field_validator("search", mode="before")
     @classmethod
@@ -242,6 +269,29 @@ class Study(Settings):
         named += [self.speech.model, self.cognates.model, *self.ingest.photo_files]
         named += [own for source in self.features.values() for own in (source.table, source.groups)]
         return list(filter(None, named + [self.recordings] * bool(self.recordings and self.recordings.is_file())))
+
+    @property
+    def unused(self) -> list[str]:
+        """A fault for each setting that concerns evidence which the study lacks."""
+        spoken = bool(self.recordings or self.corpus)
+        kinds = spoken + bool(self.wordlist) + len(self.features)
+        needs = [
+            ("ingest", self.ingest.model_fields_set, bool(self.recordings), "recordings"),
+            ("speech", self.speech.model_fields_set, spoken, "recordings or a corpus"),
+            ("cognates", self.cognates.model_fields_set, bool(self.wordlist), "a wordlist"),
+            ("analysis.permutations", self.analysis.asked_for("permutations"), kinds > 1, "two kinds of evidence"),
+            (
+                "analysis.draws",
+                self.analysis.asked_for("draws"),
+                0 < len(self.features) < kinds,
+                "features, and speech or a wordlist",
+            ),
+        ]
+        return [
+            f"{name}: has no effect without {evidence}. Remove it, or put # before its lines."
+            for name, given, is_there, evidence in needs
+            if given and not is_there
+        ]
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -1,5 +1,6 @@
 """Reads any one kind of evidence: features, cognate sets, speech vectors, distances or a tree."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,11 +13,13 @@ from phyloglot.formats.features import GROUPS, read_features, read_groups
 from phyloglot.formats.kinds import any_table, is_square, is_wordlist
 from phyloglot.formats.languages import Roster, name_key
 from phyloglot.formats.models import SHIPPED
+from phyloglot.formats.relations import Families, outcome
+from phyloglot.formats.sets_folder import SetsFolder, list_file, read_list
 from phyloglot.formats.study import FeatureSource, SpeechSettings
 from phyloglot.formats.study_file import validated
 from phyloglot.formats.tables import Table, read_table
 from phyloglot.formats.trees import Tree
-from phyloglot.formats.wordlists import read_wordlist
+from phyloglot.formats.wordlists import WordList
 from phyloglot.pipelines.reference import is_tree, read_given_tree
 from phyloglot.storage import Location
 
@@ -30,12 +33,12 @@ class Side:
     tree: Tree | None = None  # if that is what was given
 
 
-def read_evidence(source: Location, roster: Roster, options: dict[str, Any]) -> Side:
+def read_evidence(source: Location, roster: Roster, options: dict[str, Any], coding: str | None = None) -> Side:
     """Tells the kind by the file, or by what a command left in the folder. `options` are a feature table's."""
     if (source / "windows.safetensors").is_file():
         side = Side(_speech(source, roster))
-    elif (source / "wordlist.tsv").is_file() and (source / "matrix.nex").is_file():
-        side = Side(_lexicon(source / "cldf", roster))
+    elif SetsFolder.of(source):
+        side = Side(_lexicon(source, roster, coding))
     elif (source / "distances.csv").is_file():
         side = Side(_distances(read_table(source / "distances.csv", corners=["language"]), roster))
     elif is_tree(source):
@@ -43,13 +46,29 @@ def read_evidence(source: Location, roster: Roster, options: dict[str, Any]) -> 
     elif (table := any_table(source)) and is_square(table):
         side = Side(_distances(table, roster))
     elif is_wordlist(source, table, bool(options.get("languages_in"))):
-        side = Side(_lexicon(source, roster))
+        side = Side(_lexicon(source, roster, coding))
     else:
         return Side(*read_feature_source(validated(FeatureSource, {"table": source} | options), roster))
     if options.get("groups"):
         raise InputError(f"{source}: is not a feature table, so it has no groups")
     require_enough(source, side.evidence.languages)
     return side
+
+
+def refuse_unused(sides: Mapping[Location, Side], **options: Any) -> None:
+    """Each of the `options` that is not None must bear on one of the sides."""
+    kinds = {
+        "distance": (Features, "a feature table"),
+        "languages_in": (Features, "a feature table"),
+        "coding": (Lexicon, "a word list"),
+    }
+    sources = " or ".join(map(str, sides))
+    for name in (name for name, value in options.items() if value is not None):
+        option = f"{name} (--{name.replace('_', '-')})"
+        if name in kinds and not any(isinstance(side.evidence, kinds[name][0]) for side in sides.values()):
+            raise InputError(f"{option} is for {kinds[name][1]}, and has no effect on {sources}. Leave it out.")
+        if all(isinstance(side.evidence, Given) for side in sides.values()):
+            raise InputError(f"{option} has no effect on {sources}, which cannot be resampled. Leave it out.")
 
 
 def tree_side(tree: Tree) -> Side:
@@ -93,18 +112,38 @@ def chosen_group(side: Side, group: str) -> Features:
     return chosen[0]
 
 
-def _lexicon(source: Location, roster: Roster) -> Lexicon:
-    wordlist = read_wordlist(source)
-    wordlist = wordlist.renamed(roster.match(source, wordlist.languages, wordlist.codes))
+def _lexicon(source: Location, roster: Roster, coding: str | None) -> Lexicon:
+    """A folder of cognate sets gives the distances that it holds, as corrected since."""
+    wordlist, sets = read_list(source, coding=coding), SetsFolder.of(list_file(source))
+    names = roster.match(source, wordlist.languages, wordlist.codes)
+    wordlist = wordlist.renamed(names)
     require_enough(source, wordlist.languages)
     roster.notes += wordlist.notes
-    if uncoded := sum(not word.sets for word in wordlist.words):
-        from phyloglot.pipelines.cognates.detection import Detection
-
-        roster.notes.append(f"{source.label}: {uncoded} uncoded words were put in sets by the shipped model.")
-        wordlist = Detection(wordlist, SHIPPED, keep_expert=True).found
+    families = sets.families if sets else None
+    if families is not None:
+        families = [[names.get(language, language) for language in family] for family in families]
+    if families is None or not all(word.sets for word in wordlist.words):
+        wordlist, families = _coded_and_tested(source, wordlist, roster.notes)
+    if len(families) > 1:
+        roster.notes.append(
+            f"{source.label}: {outcome(families, wordlist.languages)} A tree joins them all the same, "
+            "and that is no evidence of kinship."
+        )
+    if sets and not sets.loans and (loans := sum(word.loan for word in wordlist.words)):
+        roster.notes.append(f"{source.label}: loans left out, as when its sets were found: {loans:,}.")
+        wordlist = wordlist.without_loans()
     (lexicon := Lexicon(wordlist)).require_overlap(source)
     return lexicon
+
+
+def _coded_and_tested(source: Location, wordlist: WordList, notes: list[str]) -> tuple[WordList, Families]:
+    from phyloglot.pipelines.cognates.detection import Detection, tested_families
+
+    if not (uncoded := sum(not word.sets for word in wordlist.words)):
+        return wordlist, tested_families(wordlist)
+    notes.append(f"{source.label}: {uncoded} uncoded words were put in sets by the shipped model.")
+    detection = Detection(wordlist, SHIPPED, keep_expert=True)
+    return detection.found, detection.relations.families
 
 
 def _speech(folder: Location, roster: Roster) -> Evidence:

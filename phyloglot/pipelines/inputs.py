@@ -10,16 +10,20 @@ from phyloglot.formats.corpus import Corpus
 from phyloglot.formats.corrections import read_corpus
 from phyloglot.formats.languages import Roster, hint, read_languages
 from phyloglot.formats.models import read_description
+from phyloglot.formats.set_corrections import Corrections, corrected
+from phyloglot.formats.sets_folder import read_list
 from phyloglot.formats.sources import Source, named_sources
-from phyloglot.formats.study import Study
+from phyloglot.formats.study import TRAINING, Study
 from phyloglot.formats.study_file import read_study
 from phyloglot.formats.trees import Tree
-from phyloglot.formats.wordlists import WordList, read_wordlist
+from phyloglot.formats.wordlists import WordList
+from phyloglot.pipelines.cognates.judgements import lack_of_judgements
 from phyloglot.pipelines.evidence import Side, chosen_group, read_feature_source
 from phyloglot.pipelines.reference import read_reference
-from phyloglot.storage import Location
+from phyloglot.storage import Location, Output
 
 ALL_FEATURES = "all features"
+SETS_FOLDER = "cognates"  # within a study's results
 
 
 @dataclass
@@ -29,6 +33,7 @@ class Inputs:
     sources: list[Source] = field(default_factory=list)
     corpus: Corpus | None = None
     wordlist: WordList | None = None
+    corrections: Corrections = field(default_factory=Corrections)
     tables: dict[str, Features] = field(default_factory=dict)
     groups: dict[str, Features] = field(default_factory=dict)
     group_trees: dict[str, Features] = field(default_factory=dict)
@@ -65,15 +70,20 @@ class Inputs:
         return self.roster.notes + (self.wordlist.notes if self.wordlist else [])
 
 
-def read_inputs(source: Location) -> Inputs:
-    """Raises one error that lists every fault of the study file and of the tables that it names."""
+def read_inputs(source: Location, output: Output | None = None) -> Inputs:
+    """Raises one error that lists every fault of the study file and of the tables that it names.
+
+    The word list gets the corrections that were made in `output`.
+    """
     with all_faults() as faults:
-        return gather_inputs(source, faults)
+        return gather_inputs(source, faults, output)
 
 
-def gather_inputs(file: Location, faults: list[str]) -> Inputs:
+def gather_inputs(file: Location, faults: list[str], output: Output | None = None) -> Inputs:
     """All that can be read. What cannot joins the `faults`."""
     inputs = Inputs(study := read_study(file, faults=faults))
+    if not faults:  # else the evidence may be what is faulty
+        faults += [f"{file}: {fault}" for fault in study.unused]
     settings_faults = len(faults)
     with noting(faults):
         inputs.roster = Roster(read_languages(study.languages) if study.languages else ())
@@ -89,7 +99,7 @@ def gather_inputs(file: Location, faults: list[str]) -> Inputs:
         inputs.groups = {ALL_FEATURES: Features.joined(list(inputs.tables.values()))} | inputs.groups
     if study.wordlist:
         with noting(faults):
-            inputs.wordlist = _read_words(study, study.wordlist, roster)
+            inputs.wordlist, inputs.corrections = _read_words(study, study.wordlist, roster, output)
     with noting(faults):
         if study.recordings:
             inputs.sources = named_sources(study.recordings, roster)
@@ -114,9 +124,16 @@ def gather_inputs(file: Location, faults: list[str]) -> Inputs:
     return inputs
 
 
-def _read_words(study: Study, source: Location, roster: Roster) -> WordList:
-    wordlist = read_wordlist(source, study.cognates.transcription)
+def _read_words(study: Study, source: Location, roster: Roster, output: Output | None) -> tuple[WordList, Corrections]:
+    settings, corrections = study.cognates, Corrections()
+    wordlist = read_list(source, settings.transcription, settings.coding)
     wordlist = wordlist.renamed(roster.match(source, wordlist.languages, wordlist.codes))
-    counted = wordlist if study.cognates.loans else wordlist.without_loans()
+    if output:
+        wordlist, corrections = corrected(wordlist, source, output, SETS_FOLDER, settings.transcription)
+    counted = wordlist if settings.loans else wordlist.without_loans()
     Lexicon(replace(counted, words=[replace(word, sets=("any",)) for word in counted.words])).require_overlap(source)
-    return wordlist
+    asked = settings.asked_for(*TRAINING)
+    if asked and (lack := lack_of_judgements([list(wordlist.without_guesses().by_concept().values())])):
+        names = ", ".join(f"cognates.{name}" for name in asked)
+        raise InputError(f"{source}: {lack}. Remove {names} from the study to use the shipped model.")
+    return wordlist, corrections

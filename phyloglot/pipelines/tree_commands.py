@@ -6,15 +6,17 @@ from phyloglot.analysis.bootstrap import count_groups
 from phyloglot.analysis.correlations import FEWEST_LANGUAGES
 from phyloglot.analysis.evidence import great_circles
 from phyloglot.analysis.phylogeny import Phylogeny
-from phyloglot.analysis.trees import against_reference, rooted, tree_distances
+from phyloglot.analysis.trees import against_reference, tree_distances
 from phyloglot.errors import InputError
+from phyloglot.formats.cldf import is_cldf
 from phyloglot.formats.features import Measure, Orientation
 from phyloglot.formats.languages import Roster, read_languages
 from phyloglot.formats.results import Results, TableSource, as_file
+from phyloglot.formats.sets_folder import SetsFolder, list_file
 from phyloglot.formats.study import AnalysisSettings
 from phyloglot.formats.study_file import validated
 from phyloglot.formats.trees import Tree
-from phyloglot.pipelines.evidence import chosen_group, read_evidence, tree_side
+from phyloglot.pipelines.evidence import chosen_group, read_evidence, refuse_unused, tree_side
 from phyloglot.pipelines.phylogeny import Row, analyse, in_process, planned
 from phyloglot.pipelines.reference import read_reference
 from phyloglot.pipelines.tree_files import comparison_tables, tree_files
@@ -45,6 +47,10 @@ def _optional(output: StrPath, *given: TableSource | Tree | None) -> list[Locati
     return [None if own is None else as_file(own, output) for own in given]
 
 
+def _unless_default(distance: Measure) -> Measure | None:
+    return None if distance == "share" else distance
+
+
 def _roster(languages: Location | None) -> Roster:
     return Roster(read_languages(languages) if languages else ())
 
@@ -52,7 +58,7 @@ def _roster(languages: Location | None) -> Roster:
 def tree(
     table: TableSource,
     output: StrPath,
-    bootstrap: int = AnalysisSettings().bootstrap,
+    bootstrap: int | None = None,
     groups: TableSource | None = None,
     group: str | None = None,
     seed: int = 0,
@@ -61,6 +67,7 @@ def tree(
     distance: Measure = "share",
     multiscale: bool | None = None,
     languages_in: Orientation | None = None,
+    coding: str | None = None,
 ) -> Results:
     """Builds the trees of features, cognate sets or speech vectors, or of one `group` of features."""
     settings = validated(AnalysisSettings, {"bootstrap": bootstrap, "multiscale": multiscale, "outgroup": outgroup})
@@ -69,17 +76,34 @@ def tree(
         raise InputError("Give the name of a group in the groups file as well.")
     source, roster = as_file(table, output), _roster(listed)
     options = {"groups": groups_file, "distance": distance, "languages_in": languages_in}
-    side = read_evidence(source, roster, options)
+    side = read_evidence(source, roster, options, coding)
     evidence = chosen_group(side, group) if group else side.evidence
     if side.tree:
         raise InputError(f"{source}: is a tree already")
-    record = {"table": source, "group": group, "languages": listed, "seed": seed, **options}
-    with recorded(output, "tree", record | {"settings": settings.model_dump()}, [source, groups_file, listed]) as out:
+    refuse_unused(
+        {source: side},
+        distance=_unless_default(distance),
+        languages_in=languages_in,
+        coding=coding,
+        bootstrap=bootstrap,
+        multiscale=multiscale or None,
+    )
+    record: dict[str, Any] = {
+        "table": source,
+        "group": group,
+        "languages": listed,
+        "seed": seed,
+        "coding": coding,
+        **options,
+    }
+    record["settings"] = settings.model_dump(include={"bootstrap", "multiscale", "outgroup"})
+    with recorded(output, "tree", record, [list_file(source), groups_file, listed]) as out:
         out.note(*roster.notes, *without_font(evidence.languages))
         out.note(f"{len(evidence.languages)} languages, {evidence.basis}.")
         plan = planned(evidence, settings)
         phylogeny = Phylogeny.of(evidence, plan, in_process([(count_groups, evidence, block, seed) for block in plan]))
-        with_root = rooted(phylogeny.tree, roster.known(settings.outgroup))
+        out.note(*phylogeny.notes)
+        with_root = phylogeny.rooted(roster.known(settings.outgroup))
         out.write_all(tree_files(phylogeny, evidence, with_root, Styles.of(roster.table, evidence.languages)))
     return Results.of(out, phylogeny.tree.newick().strip())
 
@@ -94,20 +118,35 @@ def compare(
     seed: int = 0,
     distance: Measure = "share",
     languages_in: Orientation | None = None,
+    coding: str | None = None,
     **settings: Any,
 ) -> Results:
     """Compares two kinds of evidence on the languages that both have. `groups` divides the features of `b`.
 
-    `settings` are those of a study's `analysis`.
+    `settings` are `bootstrap`, `permutations` and `draws`, as in a study's `analysis`.
     """
+    if unused := [name for name in ("outgroup", "multiscale") if settings.get(name)]:
+        raise InputError(f"A comparison is of unrooted trees, so it has no use for {', '.join(unused)}. `tree` has.")
+    if settings.get("draws") and groups is None:
+        raise InputError("draws are made for the groups of B's features. Give groups, or leave it out.")
     listed, known_file, groups_file = _optional(output, languages, reference, groups)
     chosen, roster = validated(AnalysisSettings, settings | {"multiscale": False}), _roster(listed)
     options = {"distance": distance, "languages_in": languages_in}
     one, other = as_file(a, output), as_file(b, output)
+    # Only CLDF has several codings. If neither side is CLDF, the reader says so.
+    with_codings = [own for own in (one, other) if is_cldf(own) and not SetsFolder.of(own)] or [one, other]
+    codings = {own: coding if own in with_codings else None for own in (one, other)}
     sides = {
-        "a": read_evidence(one, roster, options),
-        "b": read_evidence(other, roster, options | {"groups": groups_file}),
+        "a": read_evidence(one, roster, options, codings[one]),
+        "b": read_evidence(other, roster, options | {"groups": groups_file}, codings[other]),
     }
+    refuse_unused(
+        {one: sides["a"], other: sides["b"]},
+        distance=_unless_default(distance),
+        languages_in=languages_in,
+        coding=coding,
+        bootstrap=settings.get("bootstrap"),
+    )
     first, second = (set(side.evidence.languages) for side in sides.values())
     roster.notes += [
         f"Only {n} has {', '.join(sorted(own))}." for n, own in ((one, first - second), (other, second - first)) if own
@@ -124,15 +163,21 @@ def compare(
     known = read_reference(known_file, roster, first | second) if known_file else None
     grouped = {("a", f"b: {name}"): own for name, own in sides["b"].groups.items() if groups_file}
     inputs: dict[str, Any] = {"a": one, "b": other, "languages": listed, "reference": known_file, "groups": groups_file}
-    record = {**inputs, **options, "settings": chosen.model_dump(), "seed": seed}
-    with recorded(output, "compare", record, inputs.values()) as out:
+    used = chosen.model_dump(exclude={"outgroup", "multiscale"})
+    record = {**inputs, **options, "coding": coding, "settings": used, "seed": seed}
+    with recorded(
+        output, "compare", record, [list_file(one), list_file(other), listed, known_file, groups_file]
+    ) as out:
         out.note(*roster.notes)
         places = great_circles(roster.places(first | second))
         analysis = analyse(in_process, out.work, evidence, grouped, places, chosen, seed)
         trees = {name: side.tree or analysis.trees[name].tree for name, side in sides.items()}
+        for name, source in (("a", one), ("b", other)):
+            out.note(*(f"{source.label}: {note}" for note in analysis.trees[name].notes if "placed.nwk" not in note))
         scores = analysis.pairs[0] | tree_distances(trees["a"], trees["b"]) | {"a": str(one), "b": str(other)}
         scores |= {f"delta_{n}": None if side.tree else analysis.trees[n].mean_delta for n, side in sides.items()}
         files = comparison_tables([scores], analysis.groups, *against_reference(trees, known))
+        files |= {f"tree_{name}.nwk": trees[name].newick() for name, side in sides.items() if not side.tree}
         figures = (
             {"correlations": draw_correlations(drawn)} if (drawn := [r for r in analysis.groups if "mean" in r]) else {}
         )

@@ -6,6 +6,8 @@ import sys
 from functools import partial
 from pathlib import Path
 
+from phyloglot.analysis.trees import midpoint_rooted
+from phyloglot.formats.relations import FEWEST_CONCEPTS, LEVEL
 from phyloglot.formats.trees import Tree
 from phyloglot.report.figures import draw_correlations, svg
 from phyloglot.report.findings import Findings
@@ -49,11 +51,14 @@ def render_page(findings: Findings) -> str:
         version=sys.modules["phyloglot"].__version__,
         verdicts=list(verdicts(findings)),
         cited_in=cited_in,
+        fewest_tested=FEWEST_CONCEPTS,
+        relation_level=LEVEL,
         f=findings,
         study=findings.study,
         truth="true tree" if findings.study.simulated else "reference tree",
         tree_figure=partial(tree_figure, findings),
         reference_figure=partial(reference_figure, findings),
         draw_correlations=lambda rows: svg(draw_correlations(rows)),
+        draw_placed=lambda tree: svg(draw_tree(midpoint_rooted(tree), findings.styles)),
         draw_dendrogram=lambda dendrogram: svg(draw_dendrogram(dendrogram, findings.styles)),
     )

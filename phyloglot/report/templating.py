@@ -9,6 +9,7 @@ FILTERS: dict[str, Any] = {
     "fixed": lambda value, digits=2: "–" if value is None else f"{value:z.{digits}f}".replace("-", "−"),
     "p": lambda value: "–" if value is None else "< 0.001" if value < 0.001 else f"{value:.3f}",
     "thousands": "{:,}".format,
+    "counted": lambda number, noun: f"{number:,} {noun}{'' if number == 1 else 's'}",
     "clock": lambda seconds: f"{seconds // 3600:.0f}:{seconds // 60 % 60:02.0f}:{seconds % 60 // 1:02.0f}",
 }
 

@@ -1,8 +1,8 @@
 """A command's output folder."""
 
 import sys
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -17,6 +17,7 @@ from phyloglot.storage.work import MANIFEST
 PRIVATE = ".phyloglot"
 # These say that their folder is a whole corpus or model, so they go first and come last.
 SEALS = ("corpus.json", "model.json")
+REPORT = "report.html"
 
 
 class Output:
@@ -41,6 +42,8 @@ class Output:
         self.lease: Lease | None = None
         self._ledger = self.work / f"written-by-{command}.json"
         self._current: set[str] = set()
+        self._carried: dict[str, str | None] = {}
+        self._held: dict[str, Content] | None = None
 
     def __enter__(self) -> Self:
         self.lease = Lease(self.work / "running", self.folder)
@@ -69,6 +72,28 @@ class Output:
     def _present(self, name: str) -> str | None:
         return target.digest() if (target := self.folder / name).is_file() else None
 
+    def wrote(self, name: str) -> bool:
+        """Whether the file is still as this command left it."""
+        return self._present(name) in self._digests.get(name, [])
+
+    def carry_on(self, name: str, digest: str | None) -> None:
+        """The run has read a person's edits in this file, when it had that `digest`, and will write them back.
+
+        The file stays that person's: it is replaced in one step, and never removed.
+        """
+        self._carried[name] = digest
+
+    @contextmanager
+    def all_at_once(self) -> Iterator[None]:
+        """Holds back what is written until the block ends well, so that a refusal leaves the earlier results whole."""
+        held: dict[str, Content] = {}
+        self._held = held
+        try:
+            yield
+        finally:
+            self._held = None
+        self.write_all(held)
+
     def write(self, name: str, content: Content) -> Location:
         self.write_all({name: content})
         return self.folder / name
@@ -79,11 +104,14 @@ class Output:
     def write_all(self, files: Mapping[str, Content], prefix: str = "") -> None:
         """Whenever it is stopped, old and new files are not left side by side."""
         named = {f"{prefix}/{name}".lstrip("/"): content for name, content in files.items()}
+        if self._held is not None:
+            self._held.update(named)
+            return
         contents = {name: own.encode() if isinstance(own, str) else own for name, own in named.items()}
         changed = []
         for (name, content), present in zip(contents.items(), each(self._present, contents, self.folder), strict=True):
             digest = content.digest() if isinstance(content, Location) else xxhash.xxh3_128_hexdigest(content)
-            if present not in (None, digest, *self._digests.get(name, [])):
+            if present not in (None, digest, self._carried.get(name), *self._digests.get(name, [])):
                 raise InputError(
                     f"{self.folder / name}: phyloglot did not write this file, or it has been edited since. "
                     "Move it or choose another output folder; finished work is kept."
@@ -93,19 +121,25 @@ class Output:
                 self._digests[name] = [digest, *filter(None, [present])]
                 changed.append(name)
         self._current |= set(contents)
-        if not changed:
+        disowned = [self._digests.pop(name) for name in contents if name in self._carried and name in self._digests]
+        if not (changed or disowned):
             return
+        carried = [name for name in changed if name in self._carried]
         seals = [name for name in contents if name.rpartition("/")[2] in SEALS]
-        rest = [name for name in changed if name not in seals]
+        rest = [name for name in changed if name not in (*seals, *carried)]
         with ExitStack() as drafts:
-            publish = {n: drafts.enter_context((self.folder / n).drafted(contents[n])) for n in (*rest, *seals)}
+            publish = {
+                n: drafts.enter_context((self.folder / n).drafted(contents[n])) for n in (*carried, *rest, *seals)
+            }
             self._save_ledger()
+            for name in carried:
+                publish[name]()
             for names in (seals, rest):
                 each(Location.delete, [self.folder / n for n in names if (self.folder / n).is_file()], self.folder)
-            # Neither the record nor an earlier model's other files may outlive what they belong to.
+            # The record, the report and an earlier model's other files must not outlive what they belong to.
             sealed = tuple(seal[: seal.rfind("/") + 1] for seal in seals)
             earlier = set(self._digests) - self._current
-            self.remove(*(name for name in earlier if name == self.record_name or name.startswith(sealed)))
+            self.remove(*(name for name in earlier if name in (self.record_name, REPORT) or name.startswith(sealed)))
             for names in (rest, seals):
                 each(lambda name: publish[name](), names, self.folder)
 

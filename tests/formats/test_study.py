@@ -23,6 +23,15 @@ def test_paths_are_relative_to_the_file(saved):
         ("features: [", "line 1"),
         ("features: {x: f.csv}\nreference_tree: tree.nwk", "only 0 of its languages"),
         ("features: {x: f.csv}\nspeech: {model: .}", "is not a speech model"),
+        ("features: {x: f.csv}\ncognates: {loans: false}", "cognates: has no effect without a wordlist"),
+        ("features: {x: f.csv}\ningest: {headline: false}", "ingest: has no effect without recordings"),
+        ("features: {x: f.csv}\nanalysis: {permutations: 99}", "permutations: has no effect"),
+        ("features: {x: f.csv}\nanalysis: {draws: 9}", "draws: has no effect"),
+        ("wordlist: words.csv\ncognates: {model: ., epochs: 3}", "give either model or epochs"),
+        ("wordlist: words.csv\ncognates: {arch: svm, trials: 3}", "no use for trials"),
+        ("wordlist: words.csv\ncognates: {arch: char, pretrained: true}", "for the joint network only"),
+        ("wordlist: words.csv\ncognates: {trials: 0, search: {hidden: [8]}}", "needs at least 2 trials"),
+        ("wordlist: uncoded.csv\ncognates: {arch: char}", "Remove cognates.arch"),
         ("features: {x: gaps.csv}", "A has no feature in common with B"),
         ("features: {x: gaps.csv}\nwordlist: words.csv", r"(?s)gaps\.csv.*words\.csv: A has no concept in common"),
     ],
@@ -31,6 +40,7 @@ def test_faults_are_found_before_any_work(saved, text, message):
     saved(TABLE, "f.csv")
     saved("language,f,g\nA,1,?\nB,?,1\nC,0,0\n", "gaps.csv")
     saved("language,concept,form\nA,x,ta\nB,y,ta\n", "words.csv")
+    saved("language,concept,form\nA,x,ta\nB,x,ta\n", "uncoded.csv")
     saved("(X,Y,Z);", "tree.nwk")
     with pytest.raises(phyloglot.InputError, match=message):
         phyloglot.check(str(saved(text, "study.yaml")))

@@ -107,7 +107,10 @@ def test_the_report_in_a_browser(demo, browse, download, rows):
     picture = Image.open(download(page, "[data-name=speech-tree]", "Save PNG"))
     assert picture.width > 1200 and picture.convert("L").getextrema()[0] < 100
     methods = page.locator("#citable p").all_inner_texts()
-    assert len(re.findall(r"[a-z.] (?:19|20)\d\d[);]", methods[0])) == len(methods) - 1 > 5
+    said = " ".join(methods[0].split())
+    assert len(set(re.findall(r"[\w.]+ (?:19|20)\d\d(?=[);])", said))) == len(methods) - 1 > 5
+    assert "showed the anchor and OCR a headline" in said and "trained on this list's cognate judgements" in said
+    assert "which are therefore not independent of them" in said and "borrowed" not in said
 
 
 @pytest.mark.parametrize("evidence", ["lexicon", "typology"])
@@ -169,7 +172,9 @@ def test_a_change_redoes_only_what_depends_on_it(demo, rerun):
         assert (before == after) == same
     assert rerun("study.yaml", "trials: 6", "trials: 0, epochs: 2") == ["Training", "Building"]
     assert not (rerun.folder / "cognates/model/trials.csv").exists()
-    assert rerun("study.yaml", "wordlist: wordlist.csv", "") == []
+    rerun("study.yaml", "wordlist: wordlist.csv", "", status=2)
+    assert (rerun.folder / "report.html").exists()
+    assert rerun("study.yaml", "cognates: {", "# cognates: {") == []
     assert not (rerun.folder / "trees/lexicon").exists()
 
 

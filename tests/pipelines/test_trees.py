@@ -82,9 +82,7 @@ def test_a_trees_other_languages_do_not_change_a_comparison(saved, tmp_path):
         )
     )
     trees = "((A,B),(C,D),(E,F));", "((((A,X),Y),B),(C,D),((E,Z),F));"
-    small, large = (
-        phyloglot.compare(table, saved(text, "t.nwk"), tmp_path / "o", bootstrap=1).metrics for text in trees
-    )
+    small, large = (phyloglot.compare(table, saved(text, "t.nwk"), tmp_path / "o").metrics for text in trees)
     assert small == large and small["basis_a"] == "given distances" and small["robinson_foulds"] == 2
 
 

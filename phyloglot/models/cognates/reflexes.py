@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from phyloglot.analysis.kernels import compiled
+from phyloglot.formats.exported_sets import columns_of, sounds_of
 from phyloglot.formats.sounds import ALPHABET, Segments
 from phyloglot.formats.wordlists import Word
 from phyloglot.models.cognates.alignment import GAP, SYMBOLS
@@ -19,32 +20,55 @@ _NUMBERS = {sound: number for number, sound in enumerate(ALPHABET)} | {"": MARK}
 
 
 def aligned(sets: list[list[Word]], scores: np.ndarray) -> list[Aligned]:
-    """Adds a set's words to a growing profile, those of the commonest length first."""
+    """Adds a set's words to a growing profile, those of the commonest length first. Edited alignments stay."""
     table = np.pad(scores, (0, 1), constant_values=-20.0)
     table[MARK, MARK], table[MARK, GAP], table[GAP, MARK], table[GAP, GAP] = 1, -0.5, -0.5, 0
     found = []
     for members in sets:
-        if len(members) == 1:
+        if len(members) == 1 and not members[0].alignment:
             found.append([(members[0], members[0].segments)])
             continue
         usual = sorted(len(word.classes) for word in members)[len(members) // 2]
-        words = sorted(members, key=lambda word: abs(len(word.classes) - usual))
+        words = sorted(members, key=lambda word: (not _is_edited(word), abs(len(word.classes) - usual)))
         symbols = np.array([_NUMBERS[classes[:1]] for word in words for classes in word.classes])
-        places = _profile(symbols, np.array([len(word.classes) for word in words]), table).tolist()
+        lengths = np.array([len(word.classes) for word in words])
+        places = _profile(symbols, lengths, table, _edited_cells(words)).tolist()
         padded = ((*word.segments, "-") for word in words)
         found.append([(word, tuple(own[n] for n in row)) for word, own, row in zip(words, padded, places, strict=True)])
     return found
 
 
+def _is_edited(word: Word) -> bool:
+    return bool(word.alignment) and len(sounds_of(word.alignment)) == len(word.segments)
+
+
+def _edited_cells(words: list[Word]) -> np.ndarray:
+    """Edited word x column: whether it has a sound there. Short rows end in gaps."""
+    rows = [columns_of(word.alignment) for word in words if _is_edited(word)]
+    cells = np.zeros((len(rows), max(map(len, rows), default=0)), bool)
+    for number, row in enumerate(rows):
+        cells[number, : len(row)] = [segment != "-" for segment in row]
+    return cells
+
+
 @compiled
-def _profile(symbols: np.ndarray, lengths: np.ndarray, table: np.ndarray) -> np.ndarray:
-    """Word x column: the number of the word's segment there, or -1."""
-    most = lengths.sum()
+def _profile(symbols: np.ndarray, lengths: np.ndarray, table: np.ndarray, edited: np.ndarray) -> np.ndarray:
+    """Word x column: the number of the word's segment there, or -1. The first words have their `edited` cells."""
+    width = edited.shape[1]
+    most = lengths.sum() + width
     merit = np.zeros((most, len(table)))  # of each symbol in a column, summed over the words in it so far
-    order, width = np.zeros(most, np.int64), 0
+    order = np.arange(most)
     held = np.zeros(most, np.int64)  # the column of each segment
     first = 0
-    for word in range(len(lengths)):
+    for word in range(len(edited)):
+        for column in range(width):
+            if edited[word, column]:
+                merit[column] += table[symbols[first]]
+                held[first] = column
+                first += 1
+            else:
+                merit[column] += table[GAP]
+    for word in range(len(edited), len(lengths)):
         own, share = symbols[first : first + lengths[word]], 1 / max(word, 1)
         totals, steps = np.zeros((width + 1, len(own) + 1)), np.zeros((width + 1, len(own) + 1), np.int8)
         for i in range(width + 1):

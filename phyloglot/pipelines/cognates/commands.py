@@ -7,13 +7,16 @@ from phyloglot.errors import InputError
 from phyloglot.formats.models import SHIPPED
 from phyloglot.formats.relations import outcome
 from phyloglot.formats.results import Results, TableSource, as_file
-from phyloglot.formats.study import Architecture, ClusterSettings, CognateSettings
+from phyloglot.formats.set_corrections import corrected
+from phyloglot.formats.sets_folder import list_file, read_list
+from phyloglot.formats.study import DETECTING, Architecture, ClusterSettings, CognateSettings
 from phyloglot.formats.study_file import read_study, validated
-from phyloglot.formats.wordlists import WordList, chosen_concepts, read_wordlist
+from phyloglot.formats.wordlists import WordList, chosen_concepts
 from phyloglot.models.cognates.arrays import concepts_of
 from phyloglot.models.cognates.detector import read_detector
 from phyloglot.pipelines.cognates.detection import Detection, evaluate, overlap_note
-from phyloglot.storage import Location, StrPath, recorded, to_json
+from phyloglot.pipelines.cognates.judgements import lack_of_judgements
+from phyloglot.storage import Location, Output, StrPath, recorded, to_json
 
 
 def cognates_train(
@@ -22,7 +25,7 @@ def cognates_train(
     arch: Architecture | None = None,
     trials: int | None = 0,
     transcription: StrPath | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     address: str | None = None,
     concepts: StrPath | None = None,
     study: StrPath | None = None,
@@ -32,27 +35,34 @@ def cognates_train(
 ) -> Results:
     """Trains a cognate detector, after searching `trials` designs if there are any.
 
-    `settings` are those of a study's `cognates`, and go before any in the `study` file. Only the judgements for
-    `concepts` are used, if it names a table of them.
+    `settings` are those of a study's `cognates` for reading and training. They and the `seed` go before any in the
+    `study` file. Only the judgements for `concepts` are used, if it names a table of them.
     """
     from phyloglot.cluster.session import Session
-    from phyloglot.pipelines.cognates.training import lack_of_judgements, train_detector
+    from phyloglot.pipelines.cognates.training import train_detector
 
+    if unused := [name for name in DETECTING if settings.get(name) is not None]:
+        raise InputError(f"Training has no use for {', '.join(unused)}. Give that to `cognates_detect`, or in a study.")
     given = {"arch": arch, "trials": trials, "transcription": transcription} | settings
     filed = read_study(Location.of(study), needs_evidence=False) if study else None
-    base = {"pretrained": False} | (filed.cognates.model_dump(exclude_unset=True) if filed else {})
+    base = {"pretrained": False}
+    if filed:
+        base |= filed.cognates.model_dump(exclude_unset=True, exclude=set(DETECTING))
+    if seed is None:
+        seed = filed.seed if filed else 0
     chosen = validated(CognateSettings, base | {name: value for name, value in given.items() if value is not None})
     stated = validated(ClusterSettings, {"cpus": cpus or (filed and filed.cluster.cpus)})
     sources = [as_file(own, output) for own in (wordlists if isinstance(wordlists, list | tuple) else [wordlists])]
-    lists = [read_wordlist(source, chosen.transcription) for source in sources]
+    lists = [read_list(source, chosen.transcription, chosen.coding) for source in sources]
     notes = [note for wordlist in lists for note in wordlist.notes]
     if concepts:
         lists = list(map(WordList.coded_only_in, lists, chosen_concepts(Location.of(concepts), lists), strict=True))
     grouped = [concepts_of(wordlist.without_guesses()) for wordlist in lists]
     if lack := lack_of_judgements(grouped):
         raise InputError(f"{', '.join(map(str, sources))}: {lack}. `phyloglot cognates detect` needs no training.")
-    record = {"wordlists": sources, "concepts": concepts, "settings": chosen.model_dump(), "seed": seed}
-    inputs = [*sources, concepts, chosen.profiles]
+    used = chosen.model_dump(exclude=set(DETECTING))
+    record = {"wordlists": sources, "concepts": concepts, "settings": used, "seed": seed}
+    inputs = [*map(list_file, sources), concepts, chosen.profiles]
     with recorded(output, "cognates-train", record, inputs) as out, Session(out, address, stated) as session:
         out.note(*notes)
         out.copy(model := train_detector(session, grouped, chosen, seed))
@@ -81,13 +91,16 @@ def cognates_evaluate(
     model: StrPath | None = None,
     concepts: StrPath | None = None,
     transcription: StrPath | None = None,
+    coding: str | None = None,
 ) -> Results:
     """Scores a model, by default the shipped one, against a list's judgements, which it is not shown."""
-    source, settings = as_file(wordlist, output), validated(CognateSettings, {"transcription": transcription})
-    given, folder = read_wordlist(source, settings.transcription), Location.of(model or SHIPPED)
+    source, folder = as_file(wordlist, output), Location.of(model or SHIPPED)
+    settings = validated(CognateSettings, {"transcription": transcription, "coding": coding})
+    given = read_list(source, settings.transcription, settings.coding)
     chosen = chosen_concepts(Location.of(concepts), [given])[0] if concepts else None
-    record = {"wordlist": source, "model": folder, "concepts": concepts, "transcription": settings.transcription}
-    with recorded(output, "cognates-evaluate", record, [source, folder, concepts, settings.profiles]) as out:
+    record: dict[str, Any] = {"wordlist": source, "model": folder, "concepts": concepts}
+    record |= {"transcription": settings.transcription, "coding": settings.coding}
+    with recorded(output, "cognates-evaluate", record, [list_file(source), folder, concepts, settings.profiles]) as out:
         scores, pairs = evaluate(given, read_detector(folder), chosen)
         out.note(*given.notes, *overlap_note(scores["overlap"]))
         out.write_all({"pairs.csv": pairs, "metrics.json": to_json(scores | {"notes": out.notes})})
@@ -101,15 +114,26 @@ def cognates_detect(
     transcription: StrPath | None = None,
     keep_expert_sets: bool = True,
     loans: bool = True,
+    coding: str | None = None,
 ) -> Results:
-    """Puts every word in a cognate set, by default with the shipped model. Coded words keep theirs."""
-    source, settings = as_file(wordlist, output), validated(CognateSettings, {"transcription": transcription})
-    given, folder = read_wordlist(source, settings.transcription), Location.of(model or SHIPPED)
+    """Puts every word in a cognate set, by default with the shipped model. Coded words keep theirs.
+
+    So do those that were corrected in the `wordlist.tsv` of `output`.
+    """
+    source, folder = as_file(wordlist, output), Location.of(model or SHIPPED)
+    settings = validated(CognateSettings, {"transcription": transcription, "coding": coding})
+    listed = read_list(source, settings.transcription, settings.coding)
+    given, corrections = corrected(listed, source, Output(output, "cognates-detect"), "", settings.transcription)
+    left_out = 0 if loans else len(given.words) - len(given.without_loans().words)
     record: dict[str, Any] = {"wordlist": source, "model": folder, "transcription": settings.transcription}
-    record |= {"keep_expert_sets": keep_expert_sets, "loans": loans}
-    with recorded(output, "cognates-detect", record, [source, folder, settings.profiles]) as out:
+    record |= {"coding": settings.coding, "keep_expert_sets": keep_expert_sets, "loans": loans}
+    inputs = [list_file(source), folder, settings.profiles, *corrections.read_in(Location.of(output))]
+    with recorded(output, "cognates-detect", record, inputs) as out, out.all_at_once():
         out.note(*given.notes)
-        detection = Detection(given, folder, keep_expert_sets, if_slow("Finding cognates"))
+        if left_out:
+            out.note(f"Loans left out of the matrix and the distances: {left_out:,}.")
+        detection = Detection(given, folder, keep_expert_sets, if_slow("Finding cognates"), corrections)
+        corrections.hand_over(out)
         out.write_all(detection.files(loans))
         if any(word.sets for word in given.words) and (share := detection.overlap):
             out.note(

@@ -11,6 +11,12 @@ from phyloglot.analysis.evidence import Distances, Lexicon
 from phyloglot.errors import InputError
 from phyloglot.formats import nexus
 from phyloglot.formats.cognate_sets import CognateSets, Membership
+from phyloglot.formats.edictor import Kept, as_listed
+from phyloglot.formats.exported_sets import WORDLIST, WRITTEN
+from phyloglot.formats.models import SHIPPED
+from phyloglot.formats.relations import Families
+from phyloglot.formats.set_corrections import Corrections
+from phyloglot.formats.sets_folder import written_json
 from phyloglot.formats.tables import rows_csv, to_csv
 from phyloglot.formats.wordlists import WordList
 from phyloglot.models.cognates import reflexes
@@ -25,13 +31,24 @@ LEAST_DOUBT = 0.25
 
 
 class Detection:
-    def __init__(self, given: WordList, model: Location, keep_expert: bool, show: Show = unwatched) -> None:
-        self._given, self._keep_expert, self._detector = given, keep_expert, read_detector(model)
-        self._comparison = Comparison(concepts_of(given))
+    """Without `keep_expert`, only the sets that `corrections` has judged are kept."""
+
+    def __init__(
+        self,
+        given: WordList,
+        model: Location,
+        keep_expert: bool,
+        show: Show = unwatched,
+        corrections: Corrections | None = None,
+    ) -> None:
+        self._given, self._detector = given, read_detector(model)
+        self._corrections = corrections or Corrections()
+        self._fixed = with_kept_sets(given, keep_expert, self._corrections)
+        self._comparison = Comparison(concepts_of(self._fixed))
         self._concepts = self._comparison.concepts
-        self._scored = self._detector.score(self._comparison, judged=keep_expert, show=show)
+        self._scored = self._detector.score(self._comparison, judged=True, show=show)
         self.relations = self._comparison.relations
-        self._sets = [cluster(*own, self._detector.threshold, keep_expert) for own in self._scored]
+        self._sets = [cluster(*own, self._detector.threshold, keep_expert=True) for own in self._scored]
         sets = dict(zip((word.id for concept in self._concepts for word in concept), chain(*self._sets), strict=True))
         self.found = replace(given, words=[replace(word, sets=sets[word.id]) for word in given.words])
 
@@ -60,16 +77,23 @@ class Detection:
         rows = {(word.id, name): row for (_, name), own in zip(grouped, aligned, strict=True) for word, row in own}
         members = [
             Membership(word, name, "expert" if judged else "model", confidence[word.id], rows[word.id, name])
-            for word, before in zip(found.words, self._given.words, strict=True)
-            for judged in [self._keep_expert and before.sets and not before.guessed]
+            for word, before in zip(found.words, self._fixed.words, strict=True)
+            for judged in [before.sets and not before.guessed]
             for name in word.sets
         ]
         results, lexicon = CognateSets(members, found.codes), Lexicon(found if loans else found.without_loans())
         regular = reflexes.correspondences(aligned, found.languages, (lexicon if loans else Lexicon(found)).distances)
-        doubts = [doubt for own in self._scored for doubt in _doubts(*own)]
+        as_given = {word.id: word for word in self._given.words}
+        doubts = [
+            doubt
+            for concept, probability in self._scored
+            for doubt in _doubts([as_given[word.id] for word in concept], probability)
+        ]
+        kept = {word.id: self._corrections.kept.get(word.id) or Kept(as_listed(word)) for word in found.words}
         return {
             "cognates.csv": results.csv(),
-            "wordlist.tsv": results.edictor(),
+            WORDLIST: results.edictor(kept),
+            WRITTEN: written_json([own.listed_as for own in kept.values()], loans, self.relations.families),
             "matrix.nex": nexus.matrix(lexicon.languages, lexicon.characters),
             "coverage.csv": rows_csv(self._given.coverage),
             "names.csv": nexus.names_csv(lexicon.languages),
@@ -83,6 +107,21 @@ class Detection:
                 sorted(doubts, key=lambda row: -row[5]),
             ),
         } | {f"cldf/{name}": content for name, content in results.cldf().items()}
+
+
+def with_kept_sets(given: WordList, keep_expert: bool, corrections: Corrections) -> WordList:
+    """With only those sets that the model must leave as they are."""
+    if keep_expert:
+        return given
+    judged = corrections.judged
+    return replace(given, words=[word if word.id in judged else replace(word, sets=()) for word in given.words])
+
+
+def tested_families(wordlist: WordList) -> Families:
+    """The test of relation alone, for a list that needs no sets."""
+    comparison = Comparison(concepts_of(wordlist))
+    comparison.relate(read_detector(SHIPPED).prior)
+    return comparison.relations.families
 
 
 def _doubts(concept: Concept, probability: np.ndarray) -> list[tuple[Any, ...]]:

@@ -11,30 +11,16 @@ import numpy as np
 from phyloglot.cluster.session import Session
 from phyloglot.cluster.training import train
 from phyloglot.cluster.tuning import search
-from phyloglot.errors import InputError
-from phyloglot.formats.languages import name_key
 from phyloglot.formats.models import SHIPPED, read_description
 from phyloglot.formats.study import CognateSettings
 from phyloglot.formats.tables import to_csv
 from phyloglot.models.cognates.design import Design, default_design, default_space, designs
-from phyloglot.models.cognates.pairs import Concept, is_coded, judged_pairs, judgements
+from phyloglot.models.cognates.pairs import Concept
 from phyloglot.storage import Location, Work
 
 if TYPE_CHECKING:
     from phyloglot.models.cognates.course import Course
     from phyloglot.models.worker import Worker
-
-FEWEST_CONCEPTS = 10
-
-
-def lack_of_judgements(lists: list[list[Concept]]) -> str:
-    """Why nothing can be learned from these lists, if so."""
-    coded = [concept for concepts in lists for concept in concepts if is_coded(concept)]
-    if (count := len({name_key(concept[0].concept) for concept in coded})) < FEWEST_CONCEPTS:
-        return f"{count} concepts have cognate judgements, and training needs {FEWEST_CONCEPTS}"
-    if len({verdict for concept in coded for verdict in np.unique(judgements(concept)[judged_pairs(concept)])}) < 2:
-        return "the judgements must have both cognate and unrelated words for the same concept"
-    return ""
 
 
 class _Training:
@@ -60,8 +46,6 @@ def train_detector(session: Session, lists: list[list[Concept]], settings: Cogna
     """Searches `settings.trials` designs, trains the best, and returns the model's folder."""
     pretrained = settings.pretrained and (SHIPPED / "weights.safetensors").digest()
     first = default_design(settings.arch, settings.published, bool(pretrained))
-    if settings.published and first.optimiser != "adadelta" and settings.arch != "svm":
-        raise InputError("The joint network was never published. Choose one of the paper's architectures.")
     trials = 1 if settings.arch == "svm" else max(settings.trials, 1)
     tried = designs(trials, first, settings.search or default_space(first, bool(pretrained)), seed, settings.published)
     words = [[[(w.language, w.concept, w.sounds, w.sets) for w in concept] for concept in own] for own in lists]
