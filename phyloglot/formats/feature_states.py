@@ -40,6 +40,7 @@ def is_gap(text: str) -> bool:
 
 def state_of(text: str) -> str:
     """One spelling for each state. It is empty for a gap, and for several states such as 0/1."""
+    text = re.sub(r"(?<=\w\w)\.$", "", text)  # a stray full stop
     if re.fullmatch(r"\d+([.,]0+)?(e\+?0+)?", text):  # as a spreadsheet's number formats write it
         return re.split("[.,e]", text)[0]
     if is_gap(text) or re.fullmatch(r"\d+([/&]\d+)+", text):

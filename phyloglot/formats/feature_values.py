@@ -122,7 +122,7 @@ def _code_labels(examples: Mapping[str, set[str]], code_names: Mapping[str, str]
         code: ""
         for code, name in by_name.items()
         # In small letters, na and nan are words.
-        if by_value[code] == "?" or (name not in ("", "na", "nan") and is_gap(folded(name)))
+        if by_value[code] == "?" or code.endswith("-NA") or (name not in ("", "na", "nan") and is_gap(folded(name)))
     }
     codes = [code for code in examples if code not in gaps]
     for spellings in (by_value, by_name, {code: code for code in codes}):

@@ -11,10 +11,10 @@ DEFINITION = re.compile(
     rf"\s*(?P<star>\*)?\s*(?P<name>{QUOTED}|[^=(]*?)\s*(?P<options>\([^)]*\))?\s*=(?P<list>.*)", re.DOTALL
 )
 ONE_OR_RANGE = re.compile(rf"(?P<first>{QUOTED}|[^-\\]+)(?:-(?P<last>{QUOTED}|[^-\\]+))?(?:\\(?P<step>[1-9]\d*))?")
-# Commands in the blocks of PAUP* and MrBayes.
+# Commands of PAUP*, MrBayes and SplitsTree.
 NOT_FOLLOWED = {
-    "DELETE": "removes languages. Remove their rows instead.",
-    **dict.fromkeys(("WEIGHTS", "WTS"), "weights characters, but here all count alike. Remove the command."),
+    **dict.fromkeys(("DELETE", "EXTAXA"), "removes languages. Remove their rows instead."),
+    **dict.fromkeys(("WEIGHTS", "WTS", "CHARWEIGHTS"), "gives weights, but all count alike here. Remove it."),
     **dict.fromkeys(("CTYPE", "ORD"), "orders states, but here they are categories. Remove the command."),
 }
 
@@ -53,7 +53,9 @@ class Characters:
                 self._partition(command)
             case "ELIMINATE":
                 self._eliminated.update(self._listed(command, command.body))
-            case "EXCLUDE":
+            case "EXCLUDE" if command.body.upper().split()[:1] == ["NO"]:
+                pass  # SplitsTree writes `exclude no missing`
+            case "EXCLUDE" | "EXCHAR":
                 self._excluded.update(self._listed(command, command.body))
             case "INCLUDE":
                 self._excluded.difference_update(self._listed(command, command.body))

@@ -28,6 +28,7 @@ EXPECTED = [[0, 1 / 2, 2 / 3], [1 / 2, 0, 1], [2 / 3, 1, 0]]
         "language,f,g,gender\nA,Y,F,M\nB,Y,,F\nC,N,F,N\n",
         "language,f,g,order\nA,present,absent,SOV\nB,1,?,VSO\nC,absent,0,SVO\n",
         "language,feature,value\nA,f,1\nB,f,yes\nC,f,0\nA,g,0\nC,g,0\nA,o,SOV\nB,o,VSO\nC,o,SVO\n",
+        "language,f,g,order\nA,yes.,none.,SOV\nB,yes,n.a.,VSO\nC,no,none,SVO\n",
         "feature,A,B,C\nf,1,1,0\ng,0,?,0\norder,SOV,VSO,SVO\n",
     ],
 )

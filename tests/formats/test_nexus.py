@@ -29,7 +29,9 @@ def read(saved):
         nexus('SYMBOLS="0 1" INTERLEAVE=NO', rows="Amis (0){1}011 Thao 11000 Tsou 01101"),
         nexus(inside="TAXLABELS Amis Thao Tsou;", rows="1 01011 2 11000 3 01101"),
         nexus(after="TYPESET * UNTITLED = unord: 1 - 5; WTSET * UNTITLED = 1: 1-5; EXSET * UNTITLED = ;"),
-        nexus(after="OPTIONS DEFTYPE=unord PolyTcount=MINSTEPS; EXSET spare = 1; WTSET spare = 2: 1;"),
+        nexus(
+            after="OPTIONS DEFTYPE=unord PolyTcount=MINSTEPS; EXSET spare = 1; WTSET spare = 2: 1; exclude no missing;"
+        ),
         nexus("INTERLEAVE", rows="\nAmis 01\nThao 11\nTsou 01\nAmis 011\nThao 000\nTsou 101\n").replace("\n", "\r"),
     ],
     ids=range(8),
