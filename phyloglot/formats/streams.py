@@ -34,6 +34,15 @@ class Streams:
     audio: int
     video: int | None
     channel: int | None = None  # the one to read, counted from 0; otherwise all are mixed
+    is_main_track: bool = True
+
+    @property
+    def remark(self) -> str:
+        if not self.is_main_track:
+            return "has a silent main track, so another track was read"
+        if self.channel is not None:
+            return f"is silent when its channels are mixed, so channel {self.channel + 1} alone was read"
+        return ""
 
 
 def tried_twice[T](read: Callable[[Path], Iterator[T]]) -> Iterator[T]:

@@ -23,7 +23,7 @@ def audible_streams(path: Path, programme: str) -> Streams:
     main, layouts = probe_with_tracks(path, programme)
     candidates = []
     for track, layout in layouts.items():
-        mixed = replace(main, audio=track)
+        mixed = replace(main, audio=track, is_main_track=track == main.audio)
         candidates.append(mixed)
         if (channels := av.AudioLayout(layout).nb_channels) > 1:
             candidates += [replace(mixed, channel=channel) for channel in range(channels)]

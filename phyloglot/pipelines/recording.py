@@ -110,8 +110,8 @@ def _survey(store: Store, threads: int, source: Source, receipt: Work, scratch: 
             sound, remark = decode_audio(paths, streams, scratch / "audio.flac")
         if not sound.length:
             raise InputError("has no sound that can be decoded")
-        if streams and streams.channel is not None:
-            remark = f"is silent when its channels are mixed, so channel {streams.channel + 1} alone was read"
+        if streams:
+            remark = streams.remark
         if not (audio := store.audio(digest)).done:
             facts = {"seconds": sound.length / SAMPLE_RATE, "sound": sound.windows, "video": bool(surveyed)}
             audio.write_all({"audio.flac": Location.of(scratch / "audio.flac")}, facts | {"remark": remark})

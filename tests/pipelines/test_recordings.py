@@ -76,10 +76,8 @@ def test_sound_that_a_mix_of_the_main_track_would_lose(ingest, tmp_path, ffmpeg)
     assert len(corpus.recordings) == 5
     for sound in heard(corpus).values():
         np.testing.assert_allclose(sound, tone(0.1, 6), atol=1e-3)
-    assert [r.recording for r in corpus.recordings if "alone" in r.message] == [
-        "Amis/inverted.wav",
-        "Amis/subwoofer.wav",
-    ]
+    remarked = [recording.recording for recording in corpus.recordings if recording.message]
+    assert remarked == ["Amis/inverted.wav", "Amis/second.mka", "Amis/subwoofer.wav"]
 
 
 def test_common_voice_spontaneous_speech(saved, tmp_path):
