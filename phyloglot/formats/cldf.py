@@ -1,15 +1,26 @@
 """CLDF datasets."""
 
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from phyloglot.errors import InputError
-from phyloglot.formats.languages import name_key
+from phyloglot.formats.languages import name_key, words_key
 from phyloglot.storage import Location
 
 Row = dict[str, Any]
+# A dataset without metadata is known by the standard names of its files.
+MAIN_TABLES = ("forms.csv", "values.csv")
+OTHER_TABLES = {
+    "languages.csv": "LanguageTable",
+    "parameters.csv": "ParameterTable",
+    "codes.csv": "CodeTable",
+    "cognates.csv": "CognateTable",
+    "borrowings.csv": "BorrowingTable",
+}
 
 
 class Dataset:
@@ -29,12 +40,11 @@ class Dataset:
     def names(self, table: str) -> dict[str, str]:
         """By id. A name that several have gets the id added."""
         rows = self.rows(table, "id", "name")
-        uses = Counter(name_key(row["name"] or "") for row in rows)
-        return {
-            row["id"]: row["name"] if uses[name_key(row["name"])] == 1 else f"{row['name']} ({row['id']})"
-            for row in rows
-            if row["name"]
-        }
+        names = {row["id"]: row["name"] for row in rows if row["name"]}
+        for key in (name_key, words_key) if table == "LanguageTable" else (name_key,):
+            uses = Counter(map(key, names.values()))
+            names = {own: name if uses[key(name)] == 1 else f"{name} ({own})" for own, name in names.items()}
+        return names
 
     def codes(self) -> dict[str, str]:
         """Each language's Glottocode and ISO code, by id."""
@@ -48,15 +58,27 @@ def is_cldf(source: Location) -> bool:
 
 @contextmanager
 def opened(source: Location, kind: str) -> Iterator[Dataset]:
-    import pycldf
-
     folder = source if source.is_folder() else source.parent
     found = [name for name in folder.files() if name.endswith("metadata.json")] if folder == source else [source.name]
     found = [name for name in found if name.startswith("cldf/")] or found
+    found = found or [name for name in folder.files() if name.removeprefix("cldf/") in MAIN_TABLES]
     if len(found) != 1:
-        raise InputError(f"{source}: holds {len(found)} CLDF metadata files. Name the one file to read.")
-    with folder.local() as path:
+        raise InputError(f"{source}: holds {len(found)} CLDF datasets. Name the one file to read.")
+    with folder.local() as path, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Unspecified column")  # they are read as text
         try:
-            yield Dataset(pycldf.Dataset.from_metadata(path / found[0]))
+            yield Dataset(_load(path / found[0]))
         except (ValueError, KeyError, OSError) as error:
             raise InputError(f"{source}: is not a readable CLDF {kind}: {error}") from None
+
+
+def _load(file: Path) -> Any:
+    import pycldf
+
+    if file.name not in MAIN_TABLES:
+        return pycldf.Dataset.from_metadata(file)
+    dataset = pycldf.Dataset.from_data(file)
+    for name, table in OTHER_TABLES.items():
+        if file.with_name(name).exists():
+            dataset.add_component(table)
+    return dataset

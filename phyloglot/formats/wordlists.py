@@ -2,28 +2,30 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from itertools import count
-from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
-from rapidfuzz import process
 
 from phyloglot.errors import InputError, all_faults
-from phyloglot.formats.entries import Entry
-from phyloglot.formats.languages import name_key
-from phyloglot.formats.sounds import Segments, Spelling, Transcription, guess_transcription
-from phyloglot.formats.tables import NO_VALUE, first_column, narrow, read_table
+from phyloglot.formats import judgements
+from phyloglot.formats.entries import Entry, commonest
+from phyloglot.formats.form_cells import FormCells, is_gap
+from phyloglot.formats.languages import name_key, words_key
+from phyloglot.formats.profiles import PROFILE as PROFILE
+from phyloglot.formats.profiles import read_profiles
+from phyloglot.formats.sounds import Segments, Transcription, guess_transcription
+from phyloglot.formats.spelling import Spelling
+from phyloglot.formats.tables import first_column, narrow
 from phyloglot.formats.wordlist_files import read_entries
 from phyloglot.storage import Location
 
-NO_LOAN = rf"f(alse)?|no?|0(\.0)?|-|native|inherited|not .*|.*(no|little) evidence.*|{NO_VALUE}"
-BRACKETS = r"\((?:[^()]|\([^()]*\))*\)|\[[^\]]*\]|\{[^}]*\}"
 LONGEST_WORD, MOST_WORDS = 200, 5000  # sounds in a word, and words for a concept
-PROFILE = {"letters": ("grapheme",), "sounds": ("ipa", "mapping", "clts")}
+# A form that has this many of a language's concepts, and this share of them, is likely a mark for a gap.
+SUSPECT_CONCEPTS, SUSPECT_SHARE = 12, 0.03
+_SEGMENTED_SYNONYMS = re.compile(r"[,;]\s|\s[/~]\s")
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Word:
     cells: dict[str, str] = field(default_factory=dict, compare=False)  # the user's own columns
     guessed: bool = False  # its sets are a model's, read back unchecked
     alignment: Segments = ()  # its segments and gaps, if a person edited them
+    morphemes: tuple[str, ...] = ()  # the set of each, in order, where they were judged; "" for one that was not
 
 
 def membership(sets: Sequence[tuple[str, ...]]) -> tuple[np.ndarray, list[str]]:
@@ -82,7 +85,7 @@ class WordList:
     def by_concept(self) -> dict[str, list[Word]]:
         """Concepts and words in an order that does not depend on the file's."""
         concepts: dict[str, list[Word]] = defaultdict(list)
-        for word in sorted(self.words, key=lambda word: (word.concept, word.language, word.sounds, word.sets)):
+        for word in sorted(self.words, key=lambda w: (w.concept, w.language, w.sounds, w.sets, w.segments, w.form)):
             concepts[word.concept].append(word)
         return dict(concepts)
 
@@ -100,6 +103,11 @@ class WordList:
         return replace(self, words=[replace(word, sets=()) if word.guessed else word for word in self.words])
 
     def without_loans(self) -> "WordList":
+        if not any(word.loan for word in self.words):
+            raise InputError(
+                "No word is marked as a loan, so none can be left out. Mark loans in a column called Loan, "
+                "or do without --no-loans, or `loans: false` in a study."
+            )
         if not (words := [word for word in self.words if not word.loan]):
             raise InputError("Every word is marked as a loan.")
         return replace(self, words=words)
@@ -110,36 +118,32 @@ def read_wordlist(
 ) -> WordList:
     """`transcription` may be a folder of orthography profiles. `coding` chooses among several experts' cognate sets."""
     with all_faults() as faults:
-        return _read(source, transcription, faults)
+        return _read(source, transcription, coding, faults)
 
 
-def _read(source: Location, transcription: Transcription | Location | None, faults: list[str]) -> WordList:
+def _read(
+    source: Location, transcription: Transcription | Location | None, coding: str | None, faults: list[str]
+) -> WordList:
     notes: list[str] = []
-    entries, is_asjp = read_entries(source, notes, faults)
-    languages, concepts = _spellings([entry.language for entry in entries]), _concepts(entries)
+    entries, is_asjp = read_entries(source, coding, notes, faults)
+    alphabet = _alphabet(source, entries, transcription, is_asjp, notes)
+    entries = _without_gaps(source, entries, alphabet == "asjp", notes)
+    languages = _languages(entries)
+    concepts = _concepts(entries, languages)
     by_language = defaultdict(list)
     for entry in entries:
         by_language[languages[entry.language]].append(entry)
-    profiles = _read_profiles(transcription, list(by_language)) if isinstance(transcription, Location) else {}
-    stated = transcription if isinstance(transcription, str) else "asjp" if is_asjp else None
-    alphabet: Transcription = stated or guess_transcription(entry.segments or entry.form for entry in entries)
-    if alphabet == "asjp" and not (stated or profiles):
-        notes.append(f"{source.label}: read as ASJP, by its symbols. If it is not, set the transcription to ipa.")
-    spellings = {
-        language: Spelling(
-            [form for e in own for form in ([e.segments] if e.segments else _synonyms(e.form))],
-            alphabet,
-            profiles.get(language),
-        )
-        for language, own in by_language.items()
+    profiles = read_profiles(transcription, sorted(by_language)) if isinstance(transcription, Location) else {}
+    readers = {
+        language: _LanguageReader(language, own, alphabet, profiles.get(language))
+        for language, own in sorted(by_language.items())
     }
     words: dict[str, Word] = {}
-    codes, skipped, concept_ids = {}, [], defaultdict(set)
-    unknown: Counter[str] = Counter()
+    skipped, concept_ids = [], defaultdict(set)
     taken = {entry.id for entry in entries}
     for entry in entries:
         language, concept = languages[entry.language], concepts[entry.concept]
-        found = _words(entry, language, concept, spellings[language], unknown) if language and concept else []
+        found = readers[language].words(entry, concept) if language and concept else []
         if not found:
             skipped.append(entry.place)
         for number, word in enumerate(found, 1):
@@ -152,7 +156,6 @@ def _read(source: Location, transcription: Transcription | Location | None, faul
                 faults.append(
                     f"{source}, {entry.place}: has over {LONGEST_WORD} sounds, which is the limit. Is it a note?"
                 )
-            codes[language] = entry.code.split()
             concept_ids[entry.concept_id].add(concept)
     if not words:
         raise InputError(f"{source}: no row has a language, a concept and a form in IPA, ASJP or Latin letters")
@@ -161,91 +164,222 @@ def _read(source: Location, transcription: Transcription | Location | None, faul
         raise InputError(
             f"{source}: has {most:,} words for {concept!r}, and the limit is {MOST_WORDS:,}. Divide the list."
         )
-    labels = Counter(label for word in words.values() for label in word.sets)
-    if (odd := [label for label in labels if not label.isdecimal()]) and len(odd) < 0.1 * len(labels):
-        notes.append(f"{source.label}: read as cognate sets, though the others are numbers: {', '.join(odd)}.")
-    if guesses := sum(word.guessed for word in words.values()):
-        notes.append(f"{source.label}: {guesses} words are in a model's sets, which nobody has corrected.")
+    remarks = _on_words(list(words.values()))
     if skipped:
-        listed = ", ".join(skipped)
-        notes.append(f"{source.label}: left out for want of a language, concept or readable form: {listed}.")
-    if unknown:
-        counts = ", ".join(f"{letter} ({times})" for letter, times in unknown.most_common())
-        notes.append(f"{source.label}: these letters have no sound class and were not compared: {counts}.")
-    readings = {language: str(spelling) for language, spelling in sorted(spellings.items()) if str(spelling)}
+        remarks.append(f"left out for want of a language, concept or readable form: {', '.join(skipped)}.")
+    remarks += _on_letters(list(readers.values()))
+    if segmented := sum(bool(entry.segments and profiles.get(languages[entry.language])) for entry in entries):
+        remarks.append(f"{segmented} words are read from their segments, and not by a profile.")
+    notes += [f"{source.label}: {remark}" for remark in remarks]
+    codes = {language: _codes(by_language[language]) for language in sorted({w.language for w in words.values()})}
+    readings = {language: str(reader.spelling) for language, reader in readers.items() if str(reader.spelling)}
     return WordList(list(words.values()), codes, notes, dict(concept_ids), readings)
 
 
-def _spellings(names: list[str]) -> dict[str, str]:
-    """The first spelling of each name."""
-    first: dict[str, str] = {}
-    return {name: first.setdefault(name_key(name), name) for name in dict.fromkeys(names)}
+def _alphabet(
+    source: Location,
+    entries: list[Entry],
+    transcription: Transcription | Location | None,
+    is_asjp: bool,
+    notes: list[str],
+) -> Transcription | None:
+    """None if each language's own forms are to decide."""
+    if isinstance(transcription, str):
+        return transcription
+    if is_asjp:
+        return "asjp"
+    forms = (entry.segments or entry.form for entry in entries)
+    if guess_transcription(form for form in forms if not is_gap(form)) != "asjp":
+        return None
+    if transcription is None:
+        notes.append(f"{source.label}: read as ASJP, by its symbols. If it is not, set the transcription to ipa.")
+    return "asjp"
 
 
-def _concepts(entries: list[Entry]) -> dict[str, str]:
-    """`Hand` and `hand` are one concept. `May` and `may` are two, which shows in most languages having both."""
-    names, having = _spellings([entry.concept for entry in entries]), defaultdict(set)
+def _without_gaps(source: Location, entries: list[Entry], asjp: bool, notes: list[str]) -> list[Entry]:
+    """A cell that holds `NA` or the like is an empty one."""
+    kept = []
+    marks: Counter[str] = Counter()
     for entry in entries:
-        having[entry.concept].add(entry.language)
+        if entry.verbatim:
+            kept.append(entry)
+            continue
+        # A program that splits forms into segments makes `N A` of `NA`.
+        joined = entry.segments.replace(" ", "")
+        if is_gap(joined, asjp):
+            entry = replace(entry, segments="", form=joined if entry.form == entry.segments else entry.form)
+        if is_gap(entry.form, asjp) and not entry.segments:
+            marks[entry.form] += 1
+        else:
+            kept.append(entry)
+    if marks:
+        notes.append(f"{source.label}: these are read as gaps, not as words: {_counted(marks)}.")
+    return kept
+
+
+def _spellings(names: list[str], key: Callable[[str], str] = name_key) -> dict[str, str]:
+    """The commonest spelling of each name."""
+    by_key: dict[str, Counter[str]] = defaultdict(Counter)
+    for name, times in Counter(names).items():
+        by_key[key(name)][name] = times
+    return {name: commonest(spellings) for spellings in by_key.values() for name in spellings}
+
+
+def _languages(entries: list[Entry]) -> dict[str, str]:
+    """`AMIS`, `Amis` and `Amis.` are one language, unless `cognates detect` has told them apart."""
+    names = _spellings([entry.language for entry in entries])
+    if all(entry.verbatim for entry in entries):
+        return names
+    by_words = _spellings([names[entry.language] for entry in entries], words_key)
+    return {name: by_words[usual] for name, usual in names.items()}
+
+
+def _concepts(entries: list[Entry], languages: dict[str, str]) -> dict[str, str]:
+    """`Hand`, `hand` and `hand.` are one concept. `May` and `may` are two if most languages have both."""
+    names = _spellings([entry.concept for entry in entries], lambda name: name_key(name).removesuffix("."))
+    having = defaultdict(set)
+    for entry in entries:
+        having[entry.concept].add(languages[entry.language])
 
     def apart(one: set[str], other: set[str]) -> bool:
         return len(one & other) > max(1, len(one | other) / 2)
 
-    return {name: name if apart(having[name], having[first]) else first for name, first in names.items()}
+    return {name: name if apart(having[name], having[usual]) else usual for name, usual in names.items()}
 
 
-def _words(entry: Entry, language: str, concept: str, spelling: Spelling, unknown: Counter[str]) -> list[Word]:
-    """One for each synonym that has a sound."""
-    forms = [entry.form or entry.segments] if entry.segments else _synonyms(entry.form)
-    stems = _synonyms(entry.stem) if re.search(r"\w", entry.stem) and entry.stem != "NA" else []
-    if len(stems) == len(forms):
-        segmented = [spelling.given(s) if entry.segments and " " in s else spelling.segments(s, unknown) for s in stems]
-    else:
-        segmented = (
-            [spelling.given(entry.segments)] if entry.segments else [spelling.segments(f, unknown) for f in forms]
-        )
-    cell = narrow(f",{entry.sets}".replace(f",{entry.concept}-", ",")[1:])  # as in `cognates.csv`
-    # Synonyms beside as many sets have one each.
-    splits = (re.split(marks, cell) for marks in ("[;/]", "[,;/]") if len(forms) > 1)
-    each = next((own for own in splits if len(own) == len(forms)), None)
-    sets = list(map(_cognate_sets, each or [cell] * len(forms)))
-    loan = bool(re.match(r"-\d", cell) or (entry.loan and not re.fullmatch(NO_LOAN, entry.loan.casefold())))
-    words = {
-        form: Word(
-            entry.id,
-            language,
-            concept,
-            form,
-            "".join(classes),
-            own,
-            segments,
-            classes,
-            loan,
-            entry.cells,
-            entry.guessed,
-            tuple(entry.alignment.split()),
-        )
-        for form, segments, own in zip(forms, segmented, sets, strict=True)
-        for classes in [spelling.classes(segments, unknown)]
-    }
-    return [word for word in words.values() if word.sounds]
+def _codes(entries: list[Entry]) -> list[str]:
+    """A language's codes may stand on only some of its rows."""
+    cells = Counter(entry.code for entry in entries if entry.code.strip() and not is_gap(entry.code))
+    return commonest(cells).split() if cells else []
 
 
-def _read_profiles(folder: Location, languages: list[str]) -> dict[str, dict[str, str]]:
-    """`LANGUAGE.tsv` for one language, and `default.tsv` for what it does not say and for the others."""
-    profiles, keys = {}, {name_key(name): name for name in ("default", *languages)}
-    for path in map(PurePosixPath, folder.files()):
-        if path.suffix.lower() in (".tsv", ".csv", ".txt", ".xlsx", ".prf") and not path.name.startswith("."):
-            if name_key(path.stem) not in keys:
-                nearest = process.extractOne(path.stem, languages, processor=name_key)
-                raise InputError(
-                    f"{folder / str(path)}: names no language of the list. The nearest is {nearest and nearest[0]}."
+class _LanguageReader:
+    """Makes words of one language's entries."""
+
+    def __init__(
+        self, language: str, entries: list[Entry], alphabet: Transcription | None, profile: dict[str, str] | None
+    ) -> None:
+        self._language, self._asjp = language, alphabet == "asjp"
+        self._cells = FormCells((entry.form for entry in entries if not entry.segments), self._asjp)
+        forms = []
+        for entry in entries:
+            forms += [entry.segments] if entry.segments else [form for form, _ in self._synonyms(entry) if form]
+        self.spelling = Spelling(forms, alphabet, profile)
+        self.comments: list[str] = []  # which were dropped from forms
+
+    def words(self, entry: Entry, concept: str) -> list[Word]:
+        """One for each synonym that has a sound."""
+        synonyms = self._synonyms(entry)
+        segmented = self._segments(entry, [form for form, _ in synonyms])
+        cell = narrow(f",{entry.sets}".replace(f",{entry.concept}-", ",")[1:])  # as in `cognates.csv`
+        set_cells = judgements.per_synonym(cell, len(synonyms))
+        morpheme_cells = judgements.per_synonym(entry.morphemes, len(synonyms))
+        loan = bool(entry.loan) and judgements.marks_loan(entry.loan)
+        if not entry.verbatim:
+            loan = loan or judgements.columns_mark_loan(entry.cells)
+        words = {}
+        for (form, comments), segments, sets, morphemes in zip(
+            synonyms, segmented, set_cells, morpheme_cells, strict=True
+        ):
+            classes = self.spelling.classes(segments)
+            if any(classes):
+                self.comments += comments
+                words[form] = Word(
+                    id=entry.id,
+                    language=self._language,
+                    concept=concept,
+                    form=form,
+                    sounds="".join(classes),
+                    sets=judgements.cognate_sets(sets),
+                    segments=segments,
+                    classes=classes,
+                    loan=loan or self._is_marked_loan(entry, form, sets, comments),
+                    cells=entry.cells,
+                    guessed=entry.guessed,
+                    alignment=tuple(entry.alignment.split()),
+                    morphemes=judgements.morpheme_sets(morphemes),
                 )
-            rows = read_table(folder / str(path), PROFILE).records(PROFILE)
-            profiles[keys[name_key(path.stem)]] = {row["letters"]: row["sounds"] for _, row in rows if row["letters"]}
-    if not profiles:
-        raise InputError(f"{folder}: holds no orthography profiles. Name each after its language, such as Amis.tsv.")
-    return {language: profiles.get("default", {}) | profiles.get(language, {}) for language in languages}
+        return list(words.values())
+
+    def _is_marked_loan(self, entry: Entry, form: str, sets: str, comments: list[str]) -> bool:
+        """By LingPy's negative set, by ASJP's %, or by a comment."""
+        if re.match(r"\s*-\d", sets) or (self._asjp and form.startswith("%") and not entry.verbatim):
+            return True
+        return any(map(judgements.remarks_loan, (sets, *comments)))
+
+    def _synonyms(self, entry: Entry) -> list[tuple[str, list[str]]]:
+        """Each form with its comments."""
+        if entry.verbatim:
+            return [(entry.form or entry.segments, [])]
+        if not entry.segments:
+            return self._cells.synonyms(entry.form, entry.typed)
+        segmented = _SEGMENTED_SYNONYMS.split(entry.segments)
+        if len(segmented) == 1:
+            return [(entry.form or entry.segments, [])]
+        forms = self._cells.synonyms(entry.form)
+        return forms if len(forms) == len(segmented) else [(own.strip(), []) for own in segmented]
+
+    def _segments(self, entry: Entry, forms: list[str]) -> list[Segments]:
+        """Of each form's stem, if it is given."""
+        stems = [stem for stem, _ in self._cells.synonyms(entry.stem) if re.search(r"\w", stem)]
+        if len(stems) == len(forms):
+            return [
+                self.spelling.given(stem) if entry.segments and " " in stem else self.spelling.segments(stem)
+                for stem in stems
+            ]
+        if not entry.segments:
+            return [self.spelling.segments(form) for form in forms]
+        if entry.verbatim:
+            return [self.spelling.given(entry.segments, verbatim=True)]
+        return [self.spelling.given(own) for own in _SEGMENTED_SYNONYMS.split(entry.segments)]
+
+
+def _on_words(words: list[Word]) -> list[str]:
+    remarks = []
+    labels = {label for word in words for label in word.sets}
+    odd = sorted(label for label in labels if not re.fullmatch(r"[\d+_]+", label))
+    if odd and len(odd) < 0.1 * len(labels):
+        remarks.append(f"read as cognate sets, though the others are numbers: {', '.join(odd)}.")
+    if compounds := sum(bool(word.morphemes) and "+" in "".join(word.sets) for word in words):
+        remarks.append(
+            f"{compounds} words are judged by morpheme. Words are cognate if all their judged morphemes are."
+        )
+    if guesses := sum(word.guessed for word in words):
+        remarks.append(f"{guesses} words are in a model's sets, which nobody has corrected.")
+    concepts_of_language, concepts_of_form = defaultdict(set), defaultdict(set)
+    for word in words:
+        concepts_of_language[word.language].add(word.concept)
+        concepts_of_form[word.language, word.form].add(word.concept)
+    suspects = sorted(
+        f"{form!r} in {language} ({len(concepts)} concepts)"
+        for (language, form), concepts in concepts_of_form.items()
+        if len(concepts) >= max(SUSPECT_CONCEPTS, SUSPECT_SHARE * len(concepts_of_language[language]))
+    )
+    if suspects:
+        remarks.append(f"one form stands for many concepts: {', '.join(suspects)}. If it marks a gap, empty its cells.")
+    return remarks
+
+
+def _on_letters(readers: list[_LanguageReader]) -> list[str]:
+    remarks = []
+    if unknown := sum((reader.spelling.unknown for reader in readers), Counter[str]()):
+        remarks.append(
+            f"these letters have no sound class and were not compared: {_counted(unknown)}. "
+            "An orthography profile can give their sounds."
+        )
+    if capitals := sum((reader.spelling.capitals for reader in readers), Counter[str]()):
+        remarks.append(
+            f"these capitals are compared as their small letters: {_counted(capitals)}. "
+            "If they are other sounds, an orthography profile can say which."
+        )
+    if comments := [comment for reader in readers for comment in reader.comments]:
+        examples = ", ".join(sorted(set(comments))[:5])
+        remarks.append(f"{len(comments)} comments on forms are not read as sounds, such as {examples}.")
+    return remarks
+
+
+def _counted(counts: Counter[str]) -> str:
+    return ", ".join(f"{text} ({counts[text]})" for text in sorted(counts, key=lambda text: (-counts[text], text)))
 
 
 def chosen_concepts(source: Location, lists: list[WordList]) -> list[set[str]]:
@@ -263,26 +397,3 @@ def chosen_concepts(source: Location, lists: list[WordList]) -> list[set[str]]:
         row, name = next(iter(missing.items()), wanted[0])
         raise InputError(f"{source}, row {row}: no word list has the concept {name!r}")
     return chosen
-
-
-def _synonyms(cell: str) -> list[str]:
-    """`lima, rima (hand)` is two forms. A bracket inside a word holds an optional sound, and stays."""
-    if cell.isalpha():
-        return [cell]
-    if cell.casefold() == "n/a" or re.fullmatch(r"#[A-Z/0]+[!?]?", cell):
-        return []
-    # A whole cell in square brackets is a phonetic form.
-    cell = cell[1:-1] if re.fullmatch(r"\[[^\]]*\]", cell) else cell
-    uncommented = re.sub(rf"(?<![^\s,;/])(?:{BRACKETS})(?=$|[\s,;/.])", "", cell)
-    return [form.strip() for form in re.split(r"(?:[,;/]|\s~\s)(?![^(]*\))", uncommented)]
-
-
-@lru_cache(2**16)
-def _cognate_sets(cell: str) -> tuple[str, ...]:
-    """Reads `1, 42` and `some:A/L`. A doubtful `3?` is no judgement; LingPy writes 0 for none and -3 for a loan."""
-    if re.fullmatch(NO_VALUE, cell.casefold()):
-        return ()
-    plain = re.sub(BRACKETS, lambda found: "?" * ("?" in found[0]), cell.rpartition(":")[2]).strip()
-    parts = plain.split() if re.fullmatch(r"[\d\s]+", plain) else re.split("[,;/]", plain)
-    labels = (re.sub(r"^[-–—]*(0+(?=\d+$))?|\.0$", "", part.strip()) for part in parts)
-    return tuple(sorted({label for label in labels if label not in ("", "0") and "?" not in label}))
