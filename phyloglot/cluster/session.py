@@ -18,7 +18,7 @@ from typing import Self
 
 from rich.console import Console
 
-from phyloglot.cluster import local, resources
+from phyloglot.cluster import leftovers, local, resources
 from phyloglot.cluster.progress import Update, say, stage_line
 from phyloglot.cluster.resources import Share
 from phyloglot.errors import InputError, PhyloglotError
@@ -58,6 +58,7 @@ class Session:
         self._failed = False
 
     def __enter__(self) -> Self:
+        leftovers.clear_abandoned(_scratch_parent())
         return self
 
     def __exit__(self, kind: type | None, *_: object) -> None:
@@ -205,12 +206,10 @@ class Session:
     def _start_private(self, logs: Path) -> None:
         token = {"RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN", local.TOKEN)}
         self._exit.enter_context(local.environment(local.QUIET | local.LOOPBACK | token))
-        parent = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
-        if len(parent) >= LONGEST_SCRATCH_PARENT:
-            parent = "/tmp"
         try:
-            self.scratch = Path(tempfile.mkdtemp(prefix="pg", dir=parent))
+            self.scratch = Path(tempfile.mkdtemp(prefix=leftovers.PREFIX, dir=_scratch_parent()))
             self._exit.callback(self._stop_private, self.scratch, logs)
+            leftovers.claim(self.scratch)
             local.start(self.scratch)
         except Exception as error:  # Ray raises many kinds, a bare Exception among them
             traceback.print_exc()
@@ -229,6 +228,11 @@ class Session:
                 name = logs / time.strftime("ray-processes-%Y%m%d-%H%M%S")
                 shutil.make_archive(str(name), "gztar", scratch / "session_latest" / "logs")
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _scratch_parent() -> Path:
+    parent = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
+    return Path(parent if len(parent) < LONGEST_SCRATCH_PARENT else "/tmp")
 
 
 def _ray_is_open() -> bool:

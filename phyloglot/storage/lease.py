@@ -1,12 +1,14 @@
 """Keeps a second run out of an output folder. Buckets and some disks have no locks, so each run leaves a sign."""
 
 import os
+import re
 import socket
 import sys
 import threading
 import time
 import uuid
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -15,6 +17,7 @@ from phyloglot.errors import InputError, PhyloglotError
 from phyloglot.storage.locations import DRAFT, Location
 
 RENEWAL, EXPIRY = 5.0, 45.0  # seconds
+DRAFT_NAME = re.compile(r"\.[0-9a-f]{32}" + re.escape(DRAFT))
 
 
 class Lease:
@@ -22,12 +25,7 @@ class Lease:
 
     def __init__(self, signs: Location, guarded: Location) -> None:
         self.sign, self._guarded = signs / f"{uuid.uuid4().hex}.json", guarded
-        self._owner = {
-            "host": socket.gethostname(),
-            "container": os.path.realpath("/proc/self/ns/pid").rpartition("/")[2],  # each numbers its processes anew
-            "pid": os.getpid(),
-            "since": psutil.Process().create_time(),
-        }
+        self._owner = this_process()
         self._released = threading.Event()
         self._renewer = threading.Thread(target=self._renew, daemon=True)
 
@@ -38,6 +36,8 @@ class Lease:
             for name in self.sign.parent.files():
                 if name != self.sign.name and not name.endswith(DRAFT):
                     self._outlast(self.sign.parent / name)
+            if self._guarded.is_local:
+                self._remove_drafts()
         except BaseException:
             self.release()
             raise
@@ -65,7 +65,7 @@ class Lease:
         owner: dict[str, Any] = dict.fromkeys(self._owner, "unknown")
         with suppress(InputError):  # its run has just ended, or a power cut has emptied it
             owner |= other.read_json()
-        if all(owner[name] == self._owner[name] for name in ("host", "container")):
+        if is_here(owner):
             alive = _is_running(owner)
         else:
             print(f"Making sure that the run on {owner['host']} has ended ...", file=sys.stderr)
@@ -81,6 +81,36 @@ class Lease:
             )
         with suppress(OSError):
             other.delete()
+
+    def _remove_drafts(self) -> None:
+        """Those that a killed run left. A folder further down that has a sign of its own is another run's."""
+        top, signs = Path(self._guarded.uri), Path(self.sign.parent.uri)
+        signs_within = signs.relative_to(top)
+        for name, subfolders, files in os.walk(top):
+            folder = Path(name)
+            if folder != top and signs_within.parts[0] in subfolders and any((folder / signs_within).glob("*.json")):
+                subfolders.clear()
+                continue
+            for draft in (folder / file for file in files if DRAFT_NAME.fullmatch(file)):
+                with suppress(OSError):
+                    # Among the signs, a fresh draft may be that of a run that is just starting.
+                    if folder != signs or time.time() - draft.stat().st_mtime > RENEWAL:
+                        draft.unlink()
+
+
+def this_process() -> dict[str, Any]:
+    return {
+        "host": socket.gethostname(),
+        "container": os.path.realpath("/proc/self/ns/pid").rpartition("/")[2],  # each numbers its processes anew
+        "pid": os.getpid(),
+        "since": psutil.Process().create_time(),
+    }
+
+
+def is_here(owner: dict[str, Any]) -> bool:
+    """Whether its process number means anything to this process."""
+    here = this_process()
+    return all(owner[name] == here[name] for name in ("host", "container"))
 
 
 def _is_running(owner: dict[str, Any]) -> bool:
