@@ -37,24 +37,27 @@ def sample_sizes(units: int) -> list[int]:
 def blocks(evidence: Evidence, replicates: int, dendrograms: bool) -> list[Block]:
     if isinstance(evidence, Given):
         return []
+    evidence = evidence.well_attested
     plans: list[tuple[int, tuple[Method, ...]]] = [(0, ("nj", *DENDROGRAMS) if dendrograms else ("nj",))]
     size = 125  # speech is slow to resample, so it is worth spreading
     if isinstance(evidence, Counted):
-        columns = sum(own.shape[1] for own in evidence.characters.values())
-        size = int(np.clip(BLOCK_CELLS // (len(evidence.languages) ** 2 // 2 + 8 * columns) // 32 * 32, 32, 2048))
+        states = evidence.state_table.has.shape[1]
+        size = int(np.clip(BLOCK_CELLS // (len(evidence.languages) ** 2 // 2 + 4 * states) // 32 * 32, 32, 2048))
         plans += [(n, DENDROGRAMS) for n in sample_sizes(evidence.size) if dendrograms and n != evidence.size]
     starts = range(0, replicates, size)
     return [Block(n, min(size, replicates - start), *plan) for plan in plans for n, start in enumerate(starts)]
 
 
 def count_groups(evidence: Evidence, block: Block, seed: int) -> Counts:
+    """Among the well-attested languages."""
+    evidence = evidence.well_attested
     rng, size = np.random.default_rng([seed, block.drawn, block.number]), len(evidence.languages)
     if block.drawn and isinstance(evidence, Counted):
         distances = evidence.resampled(rng, block.replicates, block.drawn)
     else:
         distances = evidence.resampled(rng, block.replicates)
     # A fixed order would break every tie the same way, and that would pass for support.
-    orders = rng.permuted(np.tile(np.arange(size), (block.replicates, 1)), axis=1)
+    orders = rng.permuted(np.tile(evidence.order, (block.replicates, 1)), axis=1)
     counts, distances = {}, np.ascontiguousarray(distances)
     for method in block.methods:
         groups, values = BUILDERS[method](distances, orders)
@@ -72,9 +75,12 @@ def members(group: bytes, languages: Sequence[str]) -> Clade:
     return frozenset(languages[place] for place in places.tolist())
 
 
-def built(method: Method, languages: Sequence[str], distances: np.ndarray) -> dict[bytes, float]:
-    """Each group's length or height. Ties go by the languages' names."""
-    groups, values = BUILDERS[method](condensed(distances).astype(float)[None], np.argsort(languages)[None])
+def built(
+    method: Method, languages: Sequence[str], distances: np.ndarray, order: np.ndarray | None = None
+) -> dict[bytes, float]:
+    """Each group's length or height. Ties go by `order`, else by the rows."""
+    order = np.arange(len(languages)) if order is None else order
+    groups, values = BUILDERS[method](condensed(distances).astype(float)[None], order[None])
     return {bytes(g.data): value for g, value in zip(groups[0], values[0].tolist(), strict=True) if not np.isnan(value)}
 
 

@@ -7,21 +7,32 @@ import numpy as np
 
 from phyloglot.analysis.evidence import Distances, Evidence, Features, condensed, square
 from phyloglot.analysis.kernels import compiled
+from phyloglot.analysis.ordering import content_order
 
 FEWEST_LANGUAGES = 5  # four can be ordered in too few ways for a test
 MOST_LEFT_OUT = 100  # languages that are left out in turn; among more, one hardly matters
+ERROR_DRAWS = 100
 
 
-def _ranks(matrix: np.ndarray) -> np.ndarray | None:
-    """The pairs' ranks, centred and of length 1; None if all are tied. Rounding keeps noise from breaking ties."""
-    _, value, ties = np.unique(condensed(matrix).round(10), return_inverse=True, return_counts=True)
+def _ranks(pairs: np.ndarray) -> np.ndarray | None:
+    """Centred and of length 1; None if all are tied. Rounding keeps noise from breaking ties."""
+    _, value, ties = np.unique(pairs.round(10), return_inverse=True, return_counts=True)
     ranks = (np.cumsum(ties) - ties / 2)[value] - len(value) / 2
     return ranks / np.linalg.norm(ranks) if len(ties) > 1 else None
 
 
-def spearman(one: np.ndarray, other: np.ndarray) -> float:
-    x, y = _ranks(one), _ranks(other)
+def _rank_correlation(pairs: np.ndarray, others: np.ndarray) -> float:
+    x, y = _ranks(pairs), _ranks(others)
     return 0.0 if x is None or y is None else float(x @ y)
+
+
+def spearman(one: np.ndarray, other: np.ndarray) -> float:
+    return _rank_correlation(condensed(one), condensed(other))
+
+
+def _by_content(*matrices: np.ndarray) -> list[np.ndarray]:
+    order = content_order(*matrices)
+    return [matrix[np.ix_(order, order)] for matrix in matrices]
 
 
 def mantel(
@@ -34,8 +45,10 @@ def mantel(
     count = len(one)
     if count < FEWEST_LANGUAGES:
         return None
-    x, y = _ranks(one), _ranks(other)
-    z = np.zeros(count * (count - 1) // 2) if given is None else _ranks(given)
+    held = np.zeros((count, count)) if given is None else given
+    x, y, z = (_ranks(condensed(matrix)) for matrix in _by_content(one, other, held))
+    if given is None:
+        z = condensed(held)
     if x is None or y is None or z is None or max(abs(x @ z), abs(y @ z)) > 1 - 1e-9:
         return None
 
@@ -64,10 +77,13 @@ def influence(one: np.ndarray, other: np.ndarray, names: list[str], permutations
     """The range of rho with one language left out, and the test without the language on which it rests most."""
     if not FEWEST_LANGUAGES < len(names) <= MOST_LEFT_OUT:
         return dict.fromkeys(("rests_most_on", "rho_without_it", "p_without_it", "highest_rho_without_one"))
-    rests = [np.ix_(*[np.delete(np.arange(len(names)), left_out)] * 2) for left_out in range(len(names))]
+    order = content_order(one, other)
+    rests = [np.ix_(*[np.delete(order, place)] * 2) for place in range(len(names))]
     rhos = np.round([spearman(one[rest], other[rest]) for rest in rests], 12)
-    _, p = mantel(one[rests[rhos.argmin()]], other[rests[rhos.argmin()]], permutations, seed) or (None, None)
-    found = {"rests_most_on": names[rhos.argmin()], "rho_without_it": float(rhos.min()), "p_without_it": p}
+    lowest = rhos.argmin()
+    # If all others are equally far apart, nothing is left of the agreement.
+    _, p = mantel(one[rests[lowest]], other[rests[lowest]], permutations, seed) or (0, 1.0)
+    found = {"rests_most_on": names[order[lowest]], "rho_without_it": float(rhos.min()), "p_without_it": p}
     return found | {"highest_rho_without_one": float(rhos.max())}
 
 
@@ -88,6 +104,21 @@ def agreement(one: Distances, other: Distances, places: Distances, permutations:
     given = dict(zip(("rho_given_geography", "p_given_geography"), partial or (None, None), strict=True))
     left_out = influence(one.among(shared), other.among(shared), shared if p else [], permutations, seed)
     return {"languages": len(shared), "rho": rho, "p": p, "languages_with_places": len(placed)} | given | left_out
+
+
+def standard_error(evidence: Evidence, group: Features, seed: int) -> float:
+    """Of Spearman's rho, over draws of the languages and of the group's features."""
+    shared = sorted(set(evidence.languages) & set(group.languages))
+    fixed = Distances(evidence.languages, evidence.distances).among(shared)
+    order = content_order(fixed, Distances(group.languages, group.distances).among(shared))
+    rng, rhos = np.random.default_rng(seed), []
+    for _ in range(ERROR_DRAWS):
+        redrawn = Distances(group.languages, square(group.resampled(rng, 1)[0])).among(shared)
+        languages = rng.choice(order, len(order))
+        first, second = languages[np.array(np.triu_indices(len(order), 1))]
+        pairs = first[first != second], second[first != second]
+        rhos.append(_rank_correlation(fixed[pairs], redrawn[pairs]))
+    return float(np.std(rhos))
 
 
 def bootstrap_correlation(evidence: Evidence, group: Features, draws: int, seed: int) -> dict[str, float]:

@@ -1,20 +1,25 @@
 """One tree builder for every kind of evidence, with bootstrap support, consensus and dendrograms."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from phyloglot.analysis.bootstrap import DENDROGRAMS, Block, Counts, Method, built, members, multiscale_fit
 from phyloglot.analysis.evidence import Counted, Distances, Evidence
+from phyloglot.analysis.ordering import content_order
+from phyloglot.analysis.placement import Placement, place
 from phyloglot.analysis.quartets import delta_scores
+from phyloglot.analysis.trees import rooted
 from phyloglot.formats.trees import Clade, Tree, split_of
 
+PLAIN_FIELDS = ("delta", "basis", "shows_groups", "coverage", "unit")  # JSON holds these as they are
 
-def neighbour_joining(languages: Sequence[str], distances: np.ndarray) -> Tree:
-    lengths = built("nj", languages, distances)
+
+def neighbour_joining(languages: Sequence[str], distances: np.ndarray, order: np.ndarray | None = None) -> Tree:
+    lengths = built("nj", languages, distances, content_order(distances) if order is None else order)
     return Tree(frozenset(languages), {members(group, languages): length for group, length in lengths.items()})
 
 
@@ -33,7 +38,10 @@ class Dendrogram:
 
 @dataclass(frozen=True)
 class Phylogeny:
-    """A neighbour-joining tree with its support, the consensus of its replicates, and its distances."""
+    """A neighbour-joining tree with its support, the consensus of its replicates, and its distances.
+
+    All of those are of the well-attested languages. The others are placed on the tree afterwards.
+    """
 
     tree: Tree
     majority: dict[Clade, float]  # the splits of more than half of the replicates
@@ -41,16 +49,23 @@ class Phylogeny:
     distances: Distances
     delta: dict[str, float]  # by language: 0 if its distances fit a tree, and up to 1
     basis: str
+    shows_groups: bool = True  # beyond chance; else all support is 0
+    coverage: dict[str, int] = field(default_factory=dict)  # each language's units
+    unit: str = ""
+    placements: list[Placement] = field(default_factory=list)
+    placed: Tree | None = None  # the tree with the poorly attested languages too, if there are any
 
     @staticmethod
     def of(evidence: Evidence, blocks: Sequence[Block] = (), counts: Sequence[Counts] = ()) -> "Phylogeny":
         """`counts` are those of `count_groups`, for each of the `blocks`."""
-        names, replicates = evidence.languages, sum(block.replicates for block in blocks if not block.drawn)
+        core = evidence.well_attested
+        names, order, shows_groups = core.languages, core.order, core.shows_groups()
+        replicates = sum(block.replicates for block in blocks if not block.drawn)
         totals: dict[Method, dict[int, Counter[bytes]]] = defaultdict(lambda: defaultdict(Counter))
-        for block, own in zip(blocks, counts, strict=True):
-            for method, groups in own.items():
-                totals[method][block.drawn].update(groups)
-        tree, splits = neighbour_joining(names, evidence.distances), totals["nj"][0]
+        for block, found in zip(blocks, counts, strict=True):
+            for method, groups in found.items():
+                totals[method][block.drawn].update(groups if shows_groups else ())
+        tree, splits = neighbour_joining(names, core.distances, order), totals["nj"][0]
         rows = {name: row for row, name in enumerate(names)}
 
         def share(clade: Clade) -> float:
@@ -58,13 +73,41 @@ class Phylogeny:
             return splits[group.to_bytes((len(names) + 63) // 64 * 8, "little")] / replicates
 
         support = {clade: share(clade) for clade in tree.clades if replicates and split_of(clade, tree.languages)}
+        tree = Tree(tree.languages, tree.lengths, support)
         majority = {members(group, names): n / replicates for group, n in splits.items() if 2 * n > replicates}
-        dendrograms = {method: _dendrogram(method, evidence, totals[method], replicates) for method in DENDROGRAMS}
-        delta = dict(zip(names, delta_scores(evidence.distances).tolist(), strict=False))
-        distances = Distances(names, evidence.distances)
-        return Phylogeny(
-            Tree(tree.languages, tree.lengths, support), majority, dendrograms, distances, delta, evidence.basis
-        )
+        dendrograms = {method: _dendrogram(method, core, totals[method], replicates) for method in DENDROGRAMS}
+        scores = delta_scores(core.distances[np.ix_(order, order)])
+        delta = dict(sorted(zip((names[row] for row in order), scores.tolist(), strict=False)))
+        distances = Distances(names, core.distances)
+        phylogeny = Phylogeny(tree, majority, dendrograms, distances, delta, evidence.basis, shows_groups)
+        if not isinstance(evidence, Counted):
+            return phylogeny
+        placed, placements = place(evidence, tree, shows_groups) if core is not evidence else (None, [])
+        return replace(phylogeny, coverage=evidence.coverage, unit=evidence.unit, placements=placements, placed=placed)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the tree must be told."""
+        notes = []
+        if not self.shows_groups:
+            notes.append("The data groups the languages no more than noise would, so all support is given as 0.")
+        for placement in self.placements:
+            others = len(placement.beside) - 1
+            beside = " and ".join(placement.beside) if others < 2 else f"a group of {others + 1} languages"
+            notes.append(
+                f"{placement.language} is known for only {self.coverage[placement.language]} of the {self.unit}s, so "
+                f"the trees and tests leave it out. It fits best beside {beside}, where placed.nwk shows it, "
+                f"with {placement.support:.0%} support."
+            )
+        return notes
+
+    def rooted(self, outgroup: Collection[str]) -> Tree:
+        """On the outgroup's well-attested languages or, if it has none, where the best known of it fits best."""
+        poor = [placement for placement in self.placements if placement.language in outgroup]
+        others = set(outgroup) - {placement.language for placement in poor}
+        if poor and not others:
+            return rooted(self.tree, max(poor, key=lambda one: (self.coverage[one.language], one.support)).beside)
+        return rooted(self.tree, others)
 
     def consensus(self, strict: bool = False) -> Tree:
         support = {split: share for split, share in self.majority.items() if share == 1 or not strict}
@@ -78,26 +121,33 @@ class Phylogeny:
         parts: dict[str, Any] = {"lengths": self.tree.lengths, "support": self.tree.support, "majority": self.majority}
         for method, own in self.dendrograms.items():
             parts |= {f"{method} heights": own.heights, f"{method} values": own.values}
+        if self.placed:
+            parts |= {"placed lengths": self.placed.lengths, "placed support": self.placed.support}
         listed = {name: [[sorted(clade), value] for clade, value in part.items()] for name, part in parts.items()}
         matrix = {"languages": self.distances.languages, "matrix": self.distances.matrix.tolist()}
-        return matrix | {"groups": listed, "delta": self.delta, "basis": self.basis}
+        plain = {name: getattr(self, name) for name in PLAIN_FIELDS}
+        return matrix | plain | {"groups": listed, "placements": list(map(vars, self.placements))}
 
     @staticmethod
     def from_json(stored: dict[str, Any]) -> "Phylogeny":
         parts = {name: {frozenset(clade): value for clade, value in own} for name, own in stored["groups"].items()}
+        placed = None
+        if stored["placements"]:
+            placed = Tree(frozenset(stored["coverage"]), parts["placed lengths"], parts["placed support"])
         return Phylogeny(
             Tree(frozenset(stored["languages"]), parts["lengths"], parts["support"]),
             parts["majority"],
             {method: Dendrogram(parts[f"{method} heights"], parts[f"{method} values"]) for method in DENDROGRAMS},
             Distances(stored["languages"], np.array(stored["matrix"])),
-            stored["delta"],
-            stored["basis"],
+            **{name: stored[name] for name in PLAIN_FIELDS},
+            placements=[Placement(**placement) for placement in stored["placements"]],
+            placed=placed,
         )
 
 
 def _dendrogram(method: Method, evidence: Evidence, counts: dict[int, Counter[bytes]], replicates: int) -> Dendrogram:
     heights, values = {}, {}
-    for group, height in built(method, evidence.languages, evidence.distances).items():
+    for group, height in built(method, evidence.languages, evidence.distances, evidence.order).items():
         heights[clade := members(group, evidence.languages)] = height
         if counts and 1 < len(clade) < len(evidence.languages):
             shares = np.array([own[group] / replicates for own in counts.values()])

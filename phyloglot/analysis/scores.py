@@ -37,9 +37,14 @@ def classification_scores(truth: np.ndarray, predicted: np.ndarray, labels: Sequ
 def accuracy_interval(hits: np.ndarray, units: Sequence[str], seed: int, replicates: int = 2000) -> list[float]:
     """A 95% interval that resamples whole units, since one voice's windows succeed and fail together."""
     _, unit = np.unique(np.asarray(units), return_inverse=True)
-    sizes = np.bincount(unit)
+    sizes, right = np.bincount(unit), np.bincount(unit, hits)
+    by_content = np.lexsort((right, sizes))  # so that no draw follows a speaker's name
+    sizes, right = sizes[by_content], right[by_content]
     weights = np.random.default_rng(seed).multinomial(len(sizes), np.full(len(sizes), 1 / len(sizes)), replicates)
-    return [float(q) for q in np.quantile(weights @ np.bincount(unit, hits) / (weights @ sizes), [0.025, 0.975])]
+    low, high = np.quantile(weights @ right / (weights @ sizes), [0.025, 0.975])
+    # A few voices may all succeed, or all fail, by luck. This share of voices could do otherwise and not be met.
+    unmet, accuracy = 1 - 0.025 ** (1 / len(sizes)), right.sum() / sizes.sum()
+    return [float(min(low, accuracy * (1 - unmet))), float(max(high, accuracy + (1 - accuracy) * unmet))]
 
 
 def calibration_error(confidence: np.ndarray, hits: np.ndarray) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from phyloglot.analysis.evidence import condensed
+from phyloglot.analysis.structure import has_structure
 from phyloglot.storage import key_of
 
 MOST_WINDOWS = 600  # of a language, since a medoid compares every window with every other
@@ -30,10 +31,15 @@ class Speech:
         self.languages = sorted(set(languages))
         self._dimensions = dimensions
         spoken, named = np.array(languages), np.array(units)
+        # Windows, units and languages are taken in the order of their vectors, so that no draw follows a name.
+        by_content = np.array(sorted(range(len(vectors)), key=lambda row: vectors[row].tobytes()), int)
+        numbers = {language: number for number, language in enumerate(self.languages)}
+        self.order = np.array([numbers[language] for language in dict.fromkeys(spoken[by_content])], int)
+        self._by_name = np.argsort(self.order)
         rows, self._units = [], []
-        for language in self.languages:
-            own = np.flatnonzero(spoken == language)
-            members = [own[named[own] == unit] for unit in dict.fromkeys(named[own])]
+        for number in self.order:
+            windows = by_content[spoken[by_content] == self.languages[number]]
+            members = [windows[named[windows] == unit] for unit in dict.fromkeys(named[windows])]
             members = [_spaced(unit, max(1, MOST_WINDOWS // len(members))) for unit in members]
             rows.append(np.concatenate(members))
             self._units.append(np.repeat(np.arange(len(members)), [len(unit) for unit in members]))
@@ -41,7 +47,33 @@ class Speech:
         # A language that the classifier never gets right would otherwise have no windows to draw.
         self._correct = [correct[own] if correct[own].any() else np.ones(len(own), bool) for own in rows]
         self.basis = f"{sum(map(len, rows)):,} windows"
-        self.key = key_of(self.languages, self._units, self._correct, self._vectors, self._dimensions, self.metric)
+        content = self.order, self._units, self._correct, self._vectors
+        self.key = key_of(self.languages, *content, self._dimensions, self.metric)
+
+    @property
+    def well_attested(self) -> "Speech":
+        return self
+
+    def shows_groups(self) -> bool:
+        """Whether the languages differ more than they would with their units dealt out at random."""
+        by_language = zip(self._vectors, self._units, strict=True)
+        means = [
+            [vectors[units == n].mean(axis=0, dtype=float) for n in np.unique(units)] for vectors, units in by_language
+        ]
+        sizes = np.array(list(map(len, means)))
+        if sizes.max() == 1:  # every deal is then the same
+            return True
+        points = np.concatenate(means)
+        points = (points - points.mean(axis=0)) / (points.std(axis=0) + 1e-12)
+        rng, starts = np.random.default_rng(0), np.cumsum(sizes) - sizes
+
+        def between_languages(dealt: np.ndarray) -> float:
+            return float((np.add.reduceat(dealt, starts) ** 2).sum(axis=1) @ (1 / sizes))
+
+        def by_chance(count: int) -> np.ndarray:
+            return np.array([between_languages(rng.permutation(points)) for _ in range(count)])
+
+        return has_structure(between_languages(points), by_chance)
 
     @cached_property
     def _whole(self) -> list[np.ndarray]:
@@ -71,7 +103,7 @@ class Speech:
         means = np.array([w @ points for w, points in drawn])
         axes = self._axes(drawn, means)
         placed = ((w, (points - means.mean(axis=0)) @ axes) for w, points in drawn)
-        return np.array([points[(cdist(points, points) @ w).argmin()] for w, points in placed])
+        return np.array([points[(cdist(points, points) @ w).argmin()] for w, points in placed])[self._by_name]
 
     def _between(self, weights: list[np.ndarray]) -> np.ndarray:
         medoids = self._medoids(weights)

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from phyloglot.analysis.coverage import FEWEST_LANGUAGES as FEWEST_LANGUAGES
+from phyloglot.analysis.ordering import content_order
 from phyloglot.analysis.quartets import pairings, quartets
 from phyloglot.errors import InputError
 from phyloglot.formats.trees import Clade, Tree, split_of
-
-FEWEST_LANGUAGES = 3
 
 
 def _membership(clades: Sequence[Clade], names: Sequence[str]) -> np.ndarray:
@@ -50,7 +50,14 @@ def midpoint_rooted(tree: Tree) -> Tree:
     walked = np.cumsum(lengths[path])
     step = int(np.searchsorted(walked, apart.max() / 2))
     near = clades[path[step]] if has[path[step], start] else tree.languages - clades[path[step]]
-    return _rooted(tree, near, float(lengths[path[step]] - walked[step] + apart.max() / 2))
+    found = _rooted(tree, near, float(lengths[path[step]] - walked[step] + apart.max() / 2))
+    # A midpoint on a fork is the root itself. Else the names would choose which of its branches stands apart.
+    for half in (near, tree.languages - near):
+        if len(half) > 1 and abs(found.lengths[half] or 0) < 1e-9:
+            del found.lengths[half]
+            found.support.pop(half, None)
+            break
+    return Tree(found.languages, found.lengths, found.support)
 
 
 def rooted(tree: Tree, outgroup: Collection[str]) -> Tree:
@@ -78,8 +85,9 @@ def tree_distances(tree: Tree, other: Tree) -> dict[str, Any]:
     """
     languages = tree.languages & other.languages
     own, theirs, names = tree.splits(languages), other.splits(languages), sorted(languages)
-    chosen = quartets(len(names))
-    sums = [pairings(splits_between(one, names), chosen) for one in (tree, other)] if names else [np.zeros((3, 0))] * 2
+    apart = [splits_between(one, names) if names else np.zeros((0, 0)) for one in (tree, other)]
+    chosen = content_order(*apart)[quartets(len(names))]
+    sums = [pairings(matrix, chosen) for matrix in apart]
     resolved = (np.ptp(sums[0], axis=0) > 0) & (np.ptp(sums[1], axis=0) > 0)
     differ = (sums[0].argmin(axis=0) != sums[1].argmin(axis=0))[resolved]
     return {

@@ -7,7 +7,7 @@ from itertools import combinations, islice
 from typing import Any
 
 from phyloglot.analysis.bootstrap import Block, Counts, blocks, count_groups
-from phyloglot.analysis.correlations import agreement, bootstrap_correlation, holm
+from phyloglot.analysis.correlations import agreement, bootstrap_correlation, holm, standard_error
 from phyloglot.analysis.evidence import Distances, Evidence, Features, Given
 from phyloglot.analysis.kernels import in_threads
 from phyloglot.analysis.phylogeny import Phylogeny
@@ -40,7 +40,7 @@ def in_process(calls: list[Call]) -> list[Any]:
 
 
 def planned(evidence: Evidence, settings: AnalysisSettings) -> list[Block]:
-    small = len(evidence.languages) <= MOST_FOR_MULTISCALE
+    small = len(evidence.well_attested.languages) <= MOST_FOR_MULTISCALE
     return blocks(evidence, settings.bootstrap, small if settings.multiscale is None else settings.multiscale)
 
 
@@ -60,13 +60,13 @@ def analyse(
 
     def tree_job(one: Evidence) -> _Job:
         plan = planned(one, settings)
-        work = Work.keyed(root, "trees", 2, keys[id(one)], list(map(vars, plan)), seed)
+        work = Work.keyed(root, "trees", 3, keys[id(one)], list(map(vars, plan)), seed)
         return _Job(work, [(count_groups, one, block, seed) for block in plan], partial(_tree, one, plan))
 
     def comparison_job(one: Evidence, other: Evidence, draws: int) -> _Job:
         inputs = keys[id(one)], keys[id(other)], vars(places), settings.permutations, draws, seed
         call = _compare, one, other, places, settings.permutations, draws, seed
-        return _Job(Work.keyed(root, "comparisons", 2, *inputs), [call])
+        return _Job(Work.keyed(root, "comparisons", 3, *inputs), [call])
 
     trees = {name: tree_job(one) for name, one in grown.items()}
     pairs = {(a, b): comparison_job(evidence[a], evidence[b], 0) for a, b in combinations(evidence, 2)}
@@ -104,10 +104,13 @@ def _tree(evidence: Evidence, plan: list[Block], counts: list[Counts]) -> dict[s
 
 
 def _compare(one: Evidence, other: Evidence, places: Distances, permutations: int, draws: int, seed: int) -> Row:
+    one, other = one.well_attested, other.well_attested
     first, second = (Distances(side.languages, side.distances) for side in (one, other))
     row = agreement(first, second, places, permutations, seed)
-    if draws and row["rho"] is not None and isinstance(other, Features) and not isinstance(one, Given):
-        row |= bootstrap_correlation(one, other, draws, seed)
+    if draws and row["rho"] is not None and isinstance(other, Features):
+        row["rho_standard_error"] = standard_error(one, other, seed)
+        if not isinstance(one, Given):
+            row |= bootstrap_correlation(one, other, draws, seed)
     return row
 
 

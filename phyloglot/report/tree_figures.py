@@ -167,7 +167,8 @@ def draw_unrooted(tree: Tree, styles: Styles) -> Figure:
                 keys += axes.plot(points.real, points.imag, marker, color=colour, markersize=4, label=group)
         halves = below[tree.languages]
         for clade in tree.support if tips <= CROWDED else []:
-            if clade != halves[1] and tree.support[clade] >= 0.5:  # the halves are one branch
+            repeated = len(halves) == 2 and clade == halves[1]  # two halves are one branch
+            if not repeated and tree.support[clade] >= 0.5:
                 middle = at[clade] - max(tree.lengths[clade] or 0, 0) * np.exp(1j * angles[clade]) / 2
                 text = f"{100 * tree.support[clade]:.0f}"
                 _note(axes, text, (middle.real, middle.imag), (0, 0), ha="center", va="center", size=6, bbox=BACKING)

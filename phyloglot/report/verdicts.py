@@ -1,7 +1,8 @@
 """The findings in plain words, each with how far it can be trusted. docs/report.md gives the rules."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from math import hypot
 from typing import Literal
 
 from phyloglot.formats.relations import outcome
@@ -11,6 +12,8 @@ from phyloglot.report.findings import Findings, Row, Words
 Trust = Literal["firm", "tentative", "weak", "open"]
 SUPPORTED, SIGNIFICANT = 0.7, 0.05
 FEWEST_FOR_FIRM = 8  # languages
+UNEVEN_SYNONYMS = 1.5  # times the words for a concept that another language has
+CLEAR_LEAD = 2  # standard errors
 NAMED_GROUPS, NAMED_LANGUAGES = 5, 4
 
 
@@ -53,6 +56,19 @@ def _groups(f: Findings, name: str) -> str:
     return f"sets apart {'; '.join(shown)}{more}" if shown else "shows no well-supported group"
 
 
+def _unrelated(words: Words, languages: Clade) -> str:
+    families = sum(not languages.isdisjoint(family) for family in words.families)
+    return "Not all of its languages show a relation, so it need not be one family's tree." if families > 1 else ""
+
+
+def _uneven_synonyms(words: Words, languages: Clade) -> str:
+    """Any shared word makes two languages agree on a concept, so those with many words agree more often."""
+    rates = {row["language"]: row["words"] / row["concepts"] for row in words.given.coverage}
+    fewest = min(rates[language] for language in languages)
+    rich = sorted(language for language in languages if rates[language] > UNEVEN_SYNONYMS * fewest)
+    return f"{_listed(rich)} have more synonyms than others, which draws them together." if len(rich) > 1 else ""
+
+
 def _tree(f: Findings, name: str) -> Verdict:
     phylogeny, truth = f.trees[name], "true tree" if f.study.simulated else "reference tree"
     count = len(phylogeny.tree.languages)
@@ -63,6 +79,10 @@ def _tree(f: Findings, name: str) -> Verdict:
         text += f", and contradicts {row['contradicted']}." if row["contradicted"] else "."
     if count < 4:
         return _judged("trees", text, "", ["Three languages allow only one unrooted tree."])
+    if not phylogeny.shows_groups:
+        return _judged(
+            "trees", text, f"It is from {phylogeny.basis}.", ["They group the languages no more than noise would."]
+        )
     lone = sorted(language for language, unit in f.speech_units.items() if unit != "speaker" and name == "speech")
     guessed = f.words.by_model / len(f.words.given.words) if f.words and name == "lexicon" else 0
     weak = [
@@ -71,6 +91,9 @@ def _tree(f: Findings, name: str) -> Verdict:
     ]
     doubts = [
         "Rely on those alone." * (count - 3 <= 3 * supported < 2 * (count - 3)),
+        "With so few languages, uneven rates of change alone could give its splits." * (count < FEWEST_FOR_FIRM),
+        _unrelated(f.words, phylogeny.tree.languages) if f.words and name == "lexicon" else "",
+        _uneven_synonyms(f.words, phylogeny.tree.languages) if f.words and name == "lexicon" else "",
         "It shows how alike the languages sound, which need not come from descent." * (name == "speech"),
         "Shared features can also come from contact." * (name not in ("speech", "lexicon")),
         f"A model placed {guessed:.0%} of the words, and support does not allow for its errors." * (guessed > 0.25),
@@ -79,7 +102,7 @@ def _tree(f: Findings, name: str) -> Verdict:
     return _judged("trees", text, ground, weak, doubts)
 
 
-def _agreement(row: Row, a: str, b: str) -> Verdict:
+def _agreement(row: Row, a: str, b: str, weak_trees: Collection[str] = ()) -> Verdict:
     def fails(p: float | None) -> bool:
         return p is not None and p >= SIGNIFICANT
 
@@ -93,11 +116,36 @@ def _agreement(row: Row, a: str, b: str) -> Verdict:
         text = f"No agreement was shown between {a} and {b} {rho}."
         return Verdict("agreement", text, "open", f"{ground} That does not show that they are unrelated.")
     doubts = [
+        *(f"The {name} tree is weak." for name in (a, b) if name in weak_trees),
         "Geography alone could explain it." * fails(row["p_given_geography_holm"]),
         f"It rests on {row['rests_most_on']}." * fails(row["p_without_it"]),
         "So few languages leave its size uncertain." * (row["languages"] < FEWEST_FOR_FIRM),
     ]
     return _judged("agreement", f"Languages that are close in {a} tend to be close in {b} {rho}.", ground, [], doubts)
+
+
+def _best_group(evidence: str, rows: list[Row], weak_trees: Collection[str]) -> Iterator[Verdict]:
+    """Nothing unless a group agrees beyond chance."""
+    found = [row for row in rows if (row["p_holm"] or 1) < SIGNIFICANT]
+    if not found:
+        return
+    best = max(found, key=lambda row: row["rho"])
+    rivals = [row for row in rows if row is not best and row["rho"] is not None and not _leads(best, row)]
+    verdict = _agreement(best, evidence, f"“{best['group']}”", weak_trees)
+    text = (
+        f"The feature group that agrees best with {evidence} is “{best['group']}” (ρ = {best['rho']:.2f}). "
+        f"Groups that agree beyond chance: {len(found)} of {len(rows)}."
+    )
+    if not rivals:
+        yield Verdict("agreement", text, verdict.trust, verdict.reason)
+        return
+    rival = max(rivals, key=lambda row: row["rho"])
+    doubt = f"It is not clearly ahead of “{rival['group']}” (ρ = {rival['rho']:z.2f}), so the order could be chance."
+    yield _judged("agreement", text, verdict.reason, [], [doubt])
+
+
+def _leads(row: Row, other: Row) -> bool:
+    return bool(row["rho"] - other["rho"] > CLEAR_LEAD * hypot(row["rho_standard_error"], other["rho_standard_error"]))
 
 
 def _classifier(f: Findings, scores: Row) -> Verdict:
@@ -108,8 +156,13 @@ def _classifier(f: Findings, scores: Row) -> Verdict:
         f"always guessing the commonest language gets {scores['majority_accuracy']:.0%}."
     )
     ground = f"The 95% interval is {low:.0%} to {high:.0%}{'.' if known else ', on voices that it was not trained on.'}"
-    weak = [f"For {_listed(known)} it may have known the voice, which overstates its accuracy." if known else ""]
+    weak = [
+        f"For {_listed(known)} it may have known the voice, which overstates its accuracy." if known else "",
+        "So it is not shown to do better than that guess." * (low <= scores["majority_accuracy"]),
+    ]
     doubts = [
+        # The folds of a cross-validation err together, so near chance the interval is too narrow.
+        "Its lead over that guess is slim." * (0 < low - scores["majority_accuracy"] < scores["accuracy"] - low),
         "More speakers would narrow it." * (high - low > 0.15),
         "It was measured on the corpus that the model was made from, not on this one." * bool(f.study.speech.model),
     ]
@@ -120,14 +173,20 @@ def _cognates(f: Findings, words: Words) -> Verdict:
     model, total = words.model, len(words.given.words)
     text = f"The {total:,} words fall into {len(words.rows):,} cognate sets. "
     text += outcome(words.families, words.given.languages)
+    # The test of relation looks at the forms alone, so it is a check on anyone's judgements.
+    related = sum(len(family) for family in words.families if len(family) > 1)
+    unproven = "The forms show no relation for half of the languages or more." * (
+        2 * related <= len(words.given.languages)
+    )
     if not words.by_model:
-        return _judged("cognates", text, "They are the list's own judgements, and as good as those.")
+        return _judged("cognates", text, "They are the list's own judgements, and as good as those.", [], [unproven])
     ground = (
         f"A model placed {'all' if words.by_model == total else f'{words.by_model:,}'} of the words. On held-out "
         f"concepts it judges {model['accuracy']:.1%} of word pairs as the experts do; "
         f"always giving the commoner answer gets {model['majority_accuracy']:.0%}."
     )
     doubts = [
+        unproven,
         "Check the sets before citing any one of them." * (words.by_model > total / 4),
         "That was measured on the lists that the model was made from."
         * bool(f.study.cognates.model or model["shipped"]),
@@ -138,18 +197,13 @@ def _cognates(f: Findings, words: Words) -> Verdict:
 
 
 def verdicts(f: Findings) -> Iterator[Verdict]:
-    yield from (_tree(f, name) for name in f.trees)
-    yield from (_agreement(row, row["a"], row["b"]) for row in f.pairs)
+    trees = {name: _tree(f, name) for name in f.trees}
+    weak_trees = {name for name, verdict in trees.items() if verdict.trust == "weak"}
+    yield from trees.values()
+    yield from (_agreement(row, row["a"], row["b"], weak_trees) for row in f.pairs)
     for evidence in f.trees:
         rows = [row for row in f.groups if row["evidence"] == evidence and row["group"] not in f.study.features]
-        if found := [row for row in rows if (row["p_holm"] or 1) < SIGNIFICANT]:
-            best = max(found, key=lambda row: row["rho"])
-            verdict = _agreement(best, evidence, f"“{best['group']}”")
-            text = (
-                f"The feature group that agrees best with {evidence} is “{best['group']}” (ρ = {best['rho']:.2f}). "
-                f"Groups that agree beyond chance: {len(found)} of {len(rows)}."
-            )
-            yield Verdict("agreement", text, verdict.trust, verdict.reason)
+        yield from _best_group(evidence, rows, weak_trees)
     if f.classifier:
         yield _classifier(f, f.classifier)
     if minutes := sum(f.narration.values()):
