@@ -9,7 +9,7 @@ import unicodedata
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -27,6 +27,7 @@ ESCAPED = rf"^'({FORMULA})"
 NO_VALUE = r"|\?+|n\.?/?a\.?|nan|null|unknown|#n/a|#[\w/]+[!?]"
 # Text that must not gain an escape: a lone sign is no formula.
 SIGNS = ("+", "-")
+OPENED, CLOSED = r'"(?:[^"]|"")*', r'(?:[^"]|"")*"'  # the first and the last line of a quoted cell
 MOST_BYTES, MOST_CELLS = 500 * 10**6, 100 * 10**6
 MOST_MERGED = 2 * 10**6  # cells in a workbook
 
@@ -210,8 +211,7 @@ def _delimited(source: Location) -> dict[str, list[Row]]:
     delimiter = max("\t;,", key=lambda mark: sum(mark in line for line in lines[:200]))
     # Linguistic TSV is unquoted and uses " as a letter, so only a cell that is quoted whole loses its quotes.
     if delimiter == "\t":
-        split = (line.rstrip("\r\n").split("\t") for line in lines)
-        return {"": _tidy(enumerate(([_unquoted(cell) for cell in cells] for cells in split), 1))}
+        return {"": _tidy(_tab_separated(lines))}
     reader = csv.reader((line.rstrip(" ") for line in lines), delimiter=delimiter, skipinitialspace=True)
     try:
         rows = [(reader.line_num, cells) for cells in reader]
@@ -221,6 +221,29 @@ def _delimited(source: Location) -> dict[str, list[Row]]:
         if any(cell.count("\n") and cell.count(delimiter) >= max(1, len(rows[0][1]) - 1) for cell in cells):
             raise InputError(f"{source}, row {number} or above: a quotation mark is opened and not closed")
     return {"": _tidy(rows)}
+
+
+def _tab_separated(lines: list[str]) -> Iterator[Row]:
+    """A spreadsheet quotes a cell that holds a line break, and its row then goes on in the next line."""
+    start = 0
+    while start < len(lines):
+        end = start + 1
+        if re.fullmatch(OPENED, lines[start].rpartition("\t")[2]):
+            end = _end_of_row(lines, start)
+        cells = "".join(lines[start:end]).rstrip("\r\n").split("\t")
+        yield start + 1, [_unquoted(cell) for cell in cells]
+        start = end
+
+
+def _end_of_row(lines: list[str], start: int) -> int:
+    """For a line that ends inside quotation marks. If no line closes them, the mark was a letter."""
+    for number in range(start + 1, len(lines)):
+        first, *rest = lines[number].split("\t")
+        if re.fullmatch(CLOSED, first.rstrip("\r\n")):
+            return _end_of_row(lines, number) if rest and re.fullmatch(OPENED, rest[-1]) else number + 1
+        if rest:
+            break
+    return start + 1
 
 
 def _unquoted(cell: str) -> str:

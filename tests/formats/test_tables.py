@@ -71,3 +71,12 @@ def test_written_text_is_no_formula_and_reads_back(tmp_path_factory, rows, texts
     location.write(to_csv(["text", "n"], ([text, 1] for text in texts)))
     assert [row[0] for _, row in read_table(location, {"text": ["text"]}).rows] == texts
     assert not any(row["text"].startswith(("=", "@")) for row in rows(location))
+
+
+def test_a_quoted_line_break_stays_in_its_cell_of_a_tsv(saved):
+    text = 'language\tform\tnote\nAmis\t"lima\nrima"\t"a\n\nb"\nBunun\tima\t"stressed\nTsou\tk"\tx\n'
+    assert read_table(saved(text, "words.tsv")).rows == [
+        (2, ["Amis", "lima\nrima", "a\n\nb"]),
+        (6, ["Bunun", "ima", '"stressed']),
+        (7, ["Tsou", 'k"', "x"]),
+    ]
