@@ -41,7 +41,7 @@ Transcription = Annotated[
     str | None, typer.Option(help="ipa, asjp or a folder of orthography profiles. By default, what the symbols show.")
 ]
 Coding = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Whose cognate sets to use, where a CLDF list has several codings.")
+    str | None, typer.Option(metavar="NAME", help="Whose cognate sets to use, where a list has several codings.")
 ]
 Bootstrap = Annotated[int | None, typer.Option(metavar="N", help="Replicates; 1000 by default.")]
 Languages = Annotated[str | None, typer.Option(metavar="FILE", help="Other spellings, regions and coordinates.")]

@@ -11,7 +11,7 @@ from phyloglot.analysis.trees import FEWEST_LANGUAGES, splits_between
 from phyloglot.errors import InputError, all_faults, noting
 from phyloglot.formats.features import GROUPS, read_features, read_groups
 from phyloglot.formats.kinds import any_table, is_square, is_wordlist
-from phyloglot.formats.languages import Roster, name_key
+from phyloglot.formats.languages import Roster, name_key, repeated
 from phyloglot.formats.models import SHIPPED
 from phyloglot.formats.relations import Families, outcome
 from phyloglot.formats.sets_folder import SetsFolder, list_file, read_list
@@ -159,7 +159,7 @@ def _speech(folder: Location, roster: Roster) -> Evidence:
         raise InputError(f"{folder}: has {len(vectors)} vectors, but {len(rows)} rows in windows.csv")
     stored = folder / "settings.json"
     settings = validated(SpeechSettings, stored.read_json() if stored.is_file() else {})
-    names = roster.match(folder, [row["language"] for row in rows], merge=True)
+    names = roster.match(folder, [row["language"] for row in rows], merge=True, stored=True)
     clips = [Clip(r["recording"], r["recording"], int(r["start"]), names[r["language"]], r["speaker"]) for r in rows]
     return SpeechVectors(clips, vectors, np.array([r["correct"].lower() == "true" for r in rows]), settings).evidence
 
@@ -167,7 +167,7 @@ def _speech(folder: Location, roster: Roster) -> Evidence:
 def _distances(table: Table, roster: Roster) -> Given:
     source, names = table.source, table.header[1:]
     rows = {cells[0]: cells[1:] for _, cells in table.rows}
-    if table.faults or len(rows) < len(table.rows) or not is_square(table):
+    if table.faults or len(rows) < len(table.rows) or repeated(names) or not is_square(table):
         raise InputError("\n".join(table.faults) or f"{source}: should have each language once in its rows and columns")
     try:
         matrix = np.array([rows[name] for name in names], float)

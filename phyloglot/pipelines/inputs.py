@@ -105,7 +105,7 @@ def gather_inputs(file: Location, faults: list[str], output: Output | None = Non
             inputs.sources = named_sources(study.recordings, roster)
         elif study.corpus:
             corpus = read_corpus(study.corpus)
-            inputs.corpus = corpus.renamed(roster.match(study.corpus, corpus.languages, merge=True))
+            inputs.corpus = corpus.renamed(roster.match(study.corpus, corpus.languages, merge=True, stored=True))
         if len(spoken := inputs.languages.get("speech", [])) == 1:
             raise InputError(f"{study.recordings or study.corpus}: a study needs two languages, not only {spoken[0]}")
     for kind, model in (("speech", study.speech.model), ("cognates", study.cognates.model)):
