@@ -78,6 +78,8 @@ class IngestSettings(Settings):
     def _usable(self) -> Self:
         if any(box and (box[0] >= box[2] or box[1] >= box[3]) for box in (self.headline_region, self.name_region)):
             raise ValueError("a region is [left, top, right, bottom], in shares of the picture")
+        if self.asked_for("easyocr_languages") and self.ocr != "easyocr":
+            raise ValueError("easyocr_languages has no effect unless ocr is easyocr")
         if self.photos and not self.photo_files:
             raise ValueError(f"{self.photos} holds no JPEG or PNG photos")
         return self
@@ -99,6 +101,10 @@ class FineTuning(Settings):
 XLSR_53 = "facebook/wav2vec2-large-xlsr-53"
 PAPER = {"encoder": XLSR_53, "other": "published", "distance": "published"}
 PAPER_FINE_TUNING = {"head": "linear", "augment": False, "learning_rate": 1e-3, "warmup_steps": 200}
+
+
+SPEECH_TRAINING = ("preset", "encoder", "fine_tune", "other")
+SPEECH_VECTORS = ("preset", "vector_layer", "dimensions", "distance")
 
 
 class SpeechSettings(Settings):
@@ -272,7 +278,7 @@ class Study(Settings):
 
     @property
     def unused(self) -> list[str]:
-        """A fault for each setting that concerns evidence which the study lacks."""
+        """A note for each setting that concerns evidence which the study lacks."""
         spoken = bool(self.recordings or self.corpus)
         kinds = spoken + bool(self.wordlist) + len(self.features)
         needs = [
@@ -288,7 +294,7 @@ class Study(Settings):
             ),
         ]
         return [
-            f"{name}: has no effect without {evidence}. Remove it, or put # before its lines."
+            f"The study's {name} setting has no effect without {evidence}."
             for name, given, is_there, evidence in needs
             if given and not is_there
         ]

@@ -13,7 +13,7 @@ from phyloglot.formats.models import read_description
 from phyloglot.formats.set_corrections import Corrections, corrected
 from phyloglot.formats.sets_folder import read_list
 from phyloglot.formats.sources import Source, named_sources
-from phyloglot.formats.study import TRAINING, Study
+from phyloglot.formats.study import Study
 from phyloglot.formats.study_file import read_study
 from phyloglot.formats.trees import Tree
 from phyloglot.formats.wordlists import WordList
@@ -67,7 +67,7 @@ class Inputs:
 
     @property
     def notes(self) -> list[str]:
-        return self.roster.notes + (self.wordlist.notes if self.wordlist else [])
+        return self.study.unused + self.roster.notes + (self.wordlist.notes if self.wordlist else [])
 
 
 def read_inputs(source: Location, output: Output | None = None) -> Inputs:
@@ -82,8 +82,6 @@ def read_inputs(source: Location, output: Output | None = None) -> Inputs:
 def gather_inputs(file: Location, faults: list[str], output: Output | None = None) -> Inputs:
     """All that can be read. What cannot joins the `faults`."""
     inputs = Inputs(study := read_study(file, faults=faults))
-    if not faults:  # else the evidence may be what is faulty
-        faults += [f"{file}: {fault}" for fault in study.unused]
     settings_faults = len(faults)
     with noting(faults):
         inputs.roster = Roster(read_languages(study.languages) if study.languages else ())
@@ -132,7 +130,7 @@ def _read_words(study: Study, source: Location, roster: Roster, output: Output |
         wordlist, corrections = corrected(wordlist, source, output, SETS_FOLDER, settings.transcription)
     counted = wordlist if settings.loans else wordlist.without_loans()
     Lexicon(replace(counted, words=[replace(word, sets=("any",)) for word in counted.words])).require_overlap(source)
-    asked = settings.asked_for(*TRAINING)
+    asked = settings.asked_for("arch", "published", "search")  # which the shipped model would not honour
     if asked and (lack := lack_of_judgements([list(wordlist.without_guesses().by_concept().values())])):
         names = ", ".join(f"cognates.{name}" for name in asked)
         raise InputError(f"{source}: {lack}. Remove {names} from the study to use the shipped model.")

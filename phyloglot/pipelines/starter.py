@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from phyloglot.errors import InputError
+from phyloglot.formats.common_voice import is_listing
 from phyloglot.formats.features import read_features, read_groups
 from phyloglot.formats.kinds import kind_of
 from phyloglot.formats.sources import media_kind
@@ -94,7 +95,7 @@ def _survey(root: Location) -> Found:
     names = [name for name in every if not re.search(r"(^|/)(\.|~\$|__MACOSX)", name)]
     paths = list(map(PurePosixPath, names))
     found["corpus"] = [str(path.parent) for path in paths if path.name == "corpus.json"]
-    releases = [f"{path.parent}/" for path in paths if path.name == "validated.tsv"]
+    releases = [f"{path.parent}/" for path in paths if is_listing(path.name)]
     whole = [
         *results,
         *releases,

@@ -21,12 +21,9 @@ def test_paths_are_relative_to_the_file(saved):
         ("features: {x: f.csv}\nfeatures: {y: f.csv}", "line 2: 'features' is given twice"),
         ("features: {../x: f.csv}", "names a folder"),
         ("features: [", "line 1"),
+        ("features: {x: f.csv}\ningest: {easyocr_languages: [ru]}", "unless ocr is easyocr"),
         ("features: {x: f.csv}\nreference_tree: tree.nwk", "only 0 of its languages"),
         ("features: {x: f.csv}\nspeech: {model: .}", "is not a speech model"),
-        ("features: {x: f.csv}\ncognates: {loans: false}", "cognates: has no effect without a wordlist"),
-        ("features: {x: f.csv}\ningest: {headline: false}", "ingest: has no effect without recordings"),
-        ("features: {x: f.csv}\nanalysis: {permutations: 99}", "permutations: has no effect"),
-        ("features: {x: f.csv}\nanalysis: {draws: 9}", "draws: has no effect"),
         ("wordlist: words.csv\ncognates: {model: ., epochs: 3}", "give either model or epochs"),
         ("wordlist: words.csv\ncognates: {arch: svm, trials: 3}", "no use for trials"),
         ("wordlist: words.csv\ncognates: {arch: char, pretrained: true}", "for the joint network only"),
@@ -44,3 +41,17 @@ def test_faults_are_found_before_any_work(saved, text, message):
     saved("(X,Y,Z);", "tree.nwk")
     with pytest.raises(phyloglot.InputError, match=message):
         phyloglot.check(str(saved(text, "study.yaml")))
+
+
+@pytest.mark.parametrize("setting", ["cognates: {loans: false}", "ingest: {headline: false}", "analysis: {draws: 9}"])
+def test_a_setting_for_absent_evidence_is_noted(saved, setting):
+    saved("", "f.csv")
+    [note] = read_study(saved(f"features: {{x: f.csv}}\n{setting}", "study.yaml")).unused
+    assert setting.partition(":")[0] in note and "has no effect" in note
+
+
+def test_speech_functions_refuse_each_others_settings(tmp_path):
+    with pytest.raises(phyloglot.InputError, match="no use for dimensions"):
+        phyloglot.speech_train("corpus", tmp_path, dimensions=3)
+    with pytest.raises(phyloglot.InputError, match="no use for encoder"):
+        phyloglot.speech_embed("model", "corpus", tmp_path, encoder="openai/whisper-tiny")

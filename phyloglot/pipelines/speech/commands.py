@@ -10,7 +10,7 @@ from phyloglot.formats.corpus import Recording
 from phyloglot.formats.corrections import read_corpus
 from phyloglot.formats.results import Results
 from phyloglot.formats.sources import list_media
-from phyloglot.formats.study import ClusterSettings, SpeechSettings
+from phyloglot.formats.study import SPEECH_TRAINING, SPEECH_VECTORS, ClusterSettings, SpeechSettings
 from phyloglot.formats.study_file import validated
 from phyloglot.models.speech.folder import read_speech_model
 from phyloglot.pipelines.speech.evaluation import draw_sample, evaluate
@@ -29,6 +29,13 @@ def _session(
         yield session
 
 
+def _chosen(given: dict[str, Any], used: tuple[str, ...], function: str) -> SpeechSettings:
+    chosen = validated(SpeechSettings, given)
+    if unused := [name for name, value in given.items() if value is not None and name not in used]:
+        raise InputError(f"{function} has no use for {', '.join(unused)}. Its settings are {', '.join(used)}.")
+    return chosen
+
+
 def speech_train(
     corpus: StrPath,
     output: StrPath,
@@ -41,8 +48,8 @@ def speech_train(
     gpus: int | None = None,
     **settings: Any,
 ) -> Results:
-    """Trains a language classifier. `settings` are those of a study's `speech`."""
-    chosen = validated(SpeechSettings, {"encoder": encoder, "fine_tune": fine_tune} | settings)
+    """Trains a language classifier. `settings` are those for training in a study's `speech`."""
+    chosen = _chosen({"encoder": encoder, "fine_tune": fine_tune} | settings, SPEECH_TRAINING, "speech_train")
     given, record = read_corpus(Location.of(corpus)), {"settings": chosen.model_dump(), "seed": seed}
     with _session(output, "train", record, [corpus], address, cpus=cpus, gpus=gpus) as session:
         session.output.copy(model := train_classifier(session, given, chosen, seed))
@@ -68,7 +75,7 @@ def speech_embed(
     **settings: Any,
 ) -> Results:
     """Writes a vector for each language, and for each window of speech that did not shape the model's encoder."""
-    chosen, given = validated(SpeechSettings, settings), read_corpus(Location.of(corpus))
+    chosen, given = _chosen(settings, SPEECH_VECTORS, "speech_embed"), read_corpus(Location.of(corpus))
     with _session(output, "embed", {"settings": settings}, [model, corpus], address, cpus=cpus, gpus=gpus) as session:
         embedded = embed(session, given, Location.of(model), chosen)
         session.output.write_all(embedded.files())
