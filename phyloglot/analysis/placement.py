@@ -21,6 +21,7 @@ OWN_BRANCHES = np.array(
 )  # as multiples of the mean distance; the last is as good as unrelated
 SHORTEST_BRANCH = 0.005  # of the mean distance, so that no change is impossible
 REPLICATES = 500
+CAUTION = 0.5  # a power of the odds, chosen on real lists: 70% support needs a place that is 5.4 times as likely
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,8 @@ class _Fit:
         against = [chance for branch, chance in self.chances.items() if branch != clade and (branch < clade) != inside]
         # A language that fits anywhere is probably outside each small group, and yet belongs in one of them.
         # So the best place against the split must also be much worse than the best of all.
-        best = self.chances[self.likeliest]
-        return max(0.0, min(1 - sum(against), best / (best + max(against, default=0))))
+        odds_against = (max(against, default=0) / self.chances[self.likeliest]) ** CAUTION
+        return max(0.0, min(1 - sum(against), float(1 / (1 + odds_against))))
 
 
 @compiled
