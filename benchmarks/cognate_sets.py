@@ -5,25 +5,24 @@ python benchmarks/cognate_sets.py half [SPLITS]        with half of each test li
 python benchmarks/cognate_sets.py families [FAMILY ...]  the shipped recipe, without one family at a time
 python benchmarks/cognate_sets.py lexstat [FAMILY ...]   LingPy's LexStat-Infomap; needs lingpy and igraph
 python benchmarks/cognate_sets.py ship                 rebuilds the shipped model
+python benchmarks/cognate_sets.py shipped              scores it on the test lists, which it has seen
 """
 
 import csv
-import json
-import shutil
 import sys
-import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-from cognate_lists import LISTS, read, scores, trained
+from cognate_lists import LISTS, Alone, read, scores, trained
 
-import phyloglot
 from phyloglot.analysis.scores import b_cubed
 from phyloglot.formats.models import SHIPPED
+from phyloglot.models.cognates.arrays import concepts_of
 from phyloglot.models.cognates.comparison import Comparison
+from phyloglot.models.cognates.course import Course
 from phyloglot.models.cognates.design import Design
+from phyloglot.models.cognates.detector import read_detector
 from phyloglot.models.cognates.features import FEATURES
 
 TRAINING, TESTS = (sorted((LISTS / "benchmark" / part).iterdir()) for part in ("train", "test"))
@@ -33,8 +32,16 @@ SHIPPED_LISTS = [
     LISTS / "rama2016" / "Mayan.tsv",
     *(path for path in sorted((LISTS / "cldf").iterdir()) if path.name != "abvd-formosan"),
 ]
-SHIPPED_EPOCHS = 10
-GENERAL = [0, 1, 2, 17, 25, *range(32, 40), 41, 42, 43]  # the features that use no correspondences from the list
+SHIPPED_EPOCHS = 20
+GENERAL = [
+    0,
+    1,
+    2,
+    17,
+    25,
+    *range(32, 40),
+    *range(41, FEATURES),
+]  # use no correspondences from the list
 RELATED = {
     **dict.fromkeys(("Bai", "Chinese", "Tujia"), "SinoTibetan"),
     **{"Romance": "IndoEuropean", "ObUgrian": "Uralic", "Bahnaric": "AustroAsiatic", "abvd": "Austronesian"},
@@ -107,14 +114,16 @@ def lexstat(path):
 
 
 def ship():
-    with tempfile.TemporaryDirectory() as folder:
-        phyloglot.cognates_train(SHIPPED_LISTS, folder, epochs=SHIPPED_EPOCHS)
-        (target := Path(str(SHIPPED))).mkdir(exist_ok=True)
-        for file in ("model.json", "model.onnx", "tables.safetensors", "weights.safetensors"):
-            shutil.copy(Path(folder, file), target)
-        metrics = json.loads(Path(folder, "metrics.json").read_text())
-        del metrics["split"]
-        (target / "metrics.json").write_text(json.dumps(metrics, indent=1) + "\n")
+    lists = [concepts_of(read(path)) for path in SHIPPED_LISTS]
+    Course(lists, Design(), SHIPPED_EPOCHS, seed=0, pretrained=False).fit_into(SHIPPED, Alone())
+    metrics = (SHIPPED / "metrics.json").read_json()
+    del metrics["split"]
+    (SHIPPED / "metrics.json").write_json(metrics)
+
+
+def shipped():
+    detector = read_detector(SHIPPED)
+    report("shipped", [(name(path), scores(detector, read(path))["b_cubed"]["f"]) for path in TESTS])
 
 
 def main(task, *given):
@@ -129,7 +138,7 @@ def main(task, *given):
         elif task == "lexstat":
             report(task, list(pool.map(lexstat, scored_lists(families))))
         else:
-            {"ship": ship}[task]()
+            {"ship": ship, "shipped": shipped}[task]()
 
 
 if __name__ == "__main__":

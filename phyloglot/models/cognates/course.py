@@ -25,7 +25,7 @@ from phyloglot.storage import Location
 HELD_OUT = 0.15  # of the coded concepts for validation, and as many again for testing
 FEWEST_EPOCHS = 4  # on a short list, the loss is least while the network still calls everything unrelated
 MOST_WORDS = 160  # of a concept that are learned from
-SAMPLES_A_LIST, MOST_SAMPLES = 150, 2000
+SAMPLES_A_LIST, MOST_SAMPLES = 200, 2500
 SAMPLED_CONCEPTS = 40  # of each sample that are learned from
 Place = tuple[int, int]  # the number of a list, and of a concept in it
 

@@ -26,6 +26,7 @@ KIND = "cognates"
 THRESHOLDS = np.arange(0.3, 0.71, 0.05)
 NEARLY = 0.005  # of B-Cubed F: about the error of a validation set
 BY_CHANCE = 0.03  # of a list's longer words may recur in unrelated lists
+LEAST_PROBABILITY = 1e-9  # 0 is kept for languages that show no relation
 MOST_WORDS_AT_ONCE = 256  # of a concept
 type Show = Callable[[str], None]  # tells the user how far the work is
 Scored = list[tuple[Concept, np.ndarray]]  # with the probability that each two of its words are cognate
@@ -90,6 +91,7 @@ class Detector:
         def judge(place: int) -> None:
             number, chosen, counted = batches[place]
             probability = (1 + np.tanh(self.run(inputs.of(number, chosen)) / 2)) / 2
+            probability = np.maximum(probability, LEAST_PROBABILITY)
             spoken = comparison.spoken(number)[chosen]
             probability[apart[np.ix_(spoken, spoken)]] = 0
             if self.design.arch != "joint":  # the paper's systems never learn from a language's own synonyms

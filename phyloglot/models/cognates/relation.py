@@ -18,6 +18,7 @@ STRATUM = 16  # concepts among which words change places
 HALF_ALIKE, STEEPNESS = 3.0, 0.8  # turn an alignment's score into a resemblance from 0 to 1
 # Unrelated real languages are this much more alike than permutations are, by nursery words and sound symbolism.
 UNIVERSAL_RESEMBLANCE = 1.13
+LEAST_VARIANCE = 0.01  # one or two concepts have hardly any, which would make z huge
 CONCEPTS, OBSERVED, EXPECTED, VARIANCE, THIRD_MOMENT = range(5)
 
 
@@ -34,7 +35,7 @@ def relations(
     in_threads(with_later_languages, range(len(languages)))
     concepts, observed, expected, variance, third_moment = sums
     expected *= UNIVERSAL_RESEMBLANCE
-    deviation = np.sqrt(np.maximum(variance, 1e-9))
+    deviation = np.sqrt(np.maximum(variance, LEAST_VARIANCE))
     z = (observed - expected) / deviation
     tested = concepts >= FEWEST_CONCEPTS
     p = np.full(z.shape, np.nan)
