@@ -53,9 +53,8 @@ def evolve(seed: int) -> dict[str, Language]:
     rng, new_set = np.random.default_rng(seed), count(1)
 
     def coin() -> str:
-        syllables = [
-            rng.choice(list("ptkbdgmnslrwjh")) + rng.choice(list("aaeiiouu")) for _ in range(rng.choice([2, 2, 3]))
-        ]
+        consonants, vowels = list("ptkbdgmnslrwjh"), list("aaeiiouu")
+        syllables = [f"{rng.choice(consonants)}{rng.choice(vowels)}" for _ in range(rng.choice([2, 2, 3]))]
         return "".join(syllables) + str(rng.choice(["", "", "", *"nmŋtks"]))
 
     def changed(word: str, laws: tuple[tuple[str, str], ...]) -> str:

@@ -67,9 +67,7 @@ def outcome(families: Families, languages: list[str]) -> str:
         text = f"{_named(tested)} show no relation beyond chance."
     else:
         groups = "; ".join(map(_named, families))
-        text = (
-            f"The languages form {len(families)} groups, with no relation beyond chance between them: {groups}."
-        )
+        text = f"The languages form {len(families)} groups, with no relation beyond chance between them: {groups}."
     if untested := sorted(set(languages) - set(tested)):
         text += f" Too few concepts are known to test {_named(untested)}."
     return text

@@ -1,6 +1,6 @@
 """Reads any one kind of evidence: features, cognate sets, speech vectors, distances or a tree."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -40,7 +40,7 @@ def read_evidence(source: Location, roster: Roster, options: dict[str, Any], cod
     elif SetsFolder.of(source):
         side = Side(_lexicon(source, roster, coding))
     elif (source / "distances.csv").is_file():
-        side = Side(_distances(read_table(source / "distances.csv", corners=["language"]), roster))
+        side = Side(_distances_of_tree(source, roster))
     elif is_tree(source):
         side = tree_side(read_given_tree(source, roster))
     elif (table := any_table(source)) and is_square(table):
@@ -164,13 +164,26 @@ def _speech(folder: Location, roster: Roster) -> Evidence:
     return SpeechVectors(clips, vectors, np.array([r["correct"].lower() == "true" for r in rows]), settings).evidence
 
 
-def _distances(table: Table, roster: Roster) -> Given:
+def _distances_of_tree(folder: Location, roster: Roster) -> Given:
+    """Without the poorly attested languages, which the folder's tree left out too."""
+    poor = []
+    if (folder / "placed.nwk").is_file():
+        columns = {name: [name] for name in ("language", "well_attested")}
+        rows = read_table(folder / "coverage.csv", columns).records(columns)
+        poor = [row["language"] for _, row in rows if row["well_attested"].lower() == "false"]
+        roster.notes.append(f"{folder.label}: left out, as poorly attested: {', '.join(poor)}.")
+    return _distances(read_table(folder / "distances.csv", corners=["language"]), roster, poor)
+
+
+def _distances(table: Table, roster: Roster, left_out: Collection[str] = ()) -> Given:
     source, names = table.source, table.header[1:]
     rows = {cells[0]: cells[1:] for _, cells in table.rows}
     if table.faults or len(rows) < len(table.rows) or repeated(names) or not is_square(table):
         raise InputError("\n".join(table.faults) or f"{source}: should have each language once in its rows and columns")
+    kept = [place for place, name in enumerate(names) if name not in left_out]
+    names = [names[place] for place in kept]
     try:
-        matrix = np.array([rows[name] for name in names], float)
+        matrix = np.array([[rows[name][place] for place in kept] for name in names], float)
     except ValueError as error:
         raise InputError(f"{source}: every two languages need a distance: {error}") from None
     if not (np.isfinite(matrix).all() and np.allclose(matrix, matrix.T)) or matrix.min() < -1e-9:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from phyloglot.analysis.evidence import Counted, Evidence, Given
+from phyloglot.analysis.evidence import Counted, Distances, Evidence, Given
 from phyloglot.analysis.phylogeny import Phylogeny
 from phyloglot.analysis.trees import midpoint_rooted
 from phyloglot.formats import nexus
@@ -24,7 +24,7 @@ def tree_files(phylogeny: Phylogeny, evidence: Evidence, rooted: Tree, styles: S
     )
     files: dict[str, bytes | str] = {
         "splits.csv": to_csv(["split", "length", "support"], sorted(splits)),
-        "distances.csv": phylogeny.distances.csv(),
+        "distances.csv": Distances(names, evidence.distances).csv(),
         "delta.csv": to_csv(["language", "delta"], phylogeny.delta.items()),
         **distance_files([plain[name] for name in phylogeny.distances.languages], phylogeny.distances.matrix),
         "names.csv": nexus.names_csv(names),

@@ -110,3 +110,12 @@ def test_frames_and_trees_give_what_their_files_give(family):
     for frame in (wide, words.set_index(["DOCULECT", "CONCEPT"])):
         scores = phyloglot.compare(frame, turned, family / "c", languages_in="columns", bootstrap=1).metrics
         assert scores["basis_a"] == f"{len(wide)} concepts" and scores["p"] < 0.05
+
+
+def test_a_poor_language_keeps_its_distances_and_stays_out_of_a_later_comparison(saved, tmp_path):
+    lines = tables(evolve(0))["wordlist.csv"].splitlines()
+    hiva = [line for line in lines if line.startswith("Hiva")]
+    words = saved("\n".join(line for line in lines if line not in hiva[5:]), "words.csv")
+    built = phyloglot.tree(words, tmp_path / "tree", bootstrap=50, multiscale=False)
+    assert "Hiva" in built.tables["distances"].columns and "Hiva" not in built.trees["nj"].languages
+    assert phyloglot.compare(built, words, tmp_path / "compared").metrics["languages"] == 7
