@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from phyloglot.pipelines.tree_commands import compare as compare
     from phyloglot.pipelines.tree_commands import tree as tree
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime would report to Microsoft, from any process
 _MODULES = {
     "demo.study": ["run_demo"],

@@ -114,7 +114,7 @@ def test_frames_and_trees_give_what_their_files_give(family):
 
 def test_a_poor_language_keeps_its_distances_and_stays_out_of_a_later_comparison(saved, tmp_path):
     lines = tables(evolve(0))["wordlist.csv"].splitlines()
-    hiva = [line for line in lines if line.startswith("Hiva")]
+    hiva = [line for line in lines if "Hiva" in line]
     words = saved("\n".join(line for line in lines if line not in hiva[5:]), "words.csv")
     built = phyloglot.tree(words, tmp_path / "tree", bootstrap=50, multiscale=False)
     assert "Hiva" in built.tables["distances"].columns and "Hiva" not in built.trees["nj"].languages
