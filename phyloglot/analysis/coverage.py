@@ -8,6 +8,7 @@ import numpy as np
 
 FEWEST_LANGUAGES = 3
 ENOUGH_UNITS = 50  # concepts or features, however many more the others have, down to a fifth of theirs
+A_HANDFUL = 20  # fewer units than this are too few beside three full lists, even where most languages have no more
 
 
 def well_attested_among(coverage: np.ndarray, gaps: np.ndarray, order: np.ndarray) -> np.ndarray:
@@ -15,8 +16,9 @@ def well_attested_among(coverage: np.ndarray, gaps: np.ndarray, order: np.ndarra
     if not coverage.any():
         return np.zeros(len(coverage), bool)
     typical = np.median(coverage[coverage > 0])
-    needed = max(typical / 5, min(typical / 2, ENOUGH_UNITS))
-    kept = coverage >= min(needed, np.sort(coverage)[-FEWEST_LANGUAGES:][0])
+    among_the_best = np.sort(coverage)[-FEWEST_LANGUAGES:][0]
+    needed = max(typical / 5, min(typical / 2, ENOUGH_UNITS), min(among_the_best / 3, A_HANDFUL))
+    kept = coverage >= min(needed, among_the_best)
     poorest_first = order[np.argsort(coverage[order], kind="stable")]
     while (lacking := gaps[:, kept].sum(axis=1) * kept).any():
         kept[poorest_first[lacking[poorest_first].argmax()]] = False

@@ -41,6 +41,8 @@ def read_evidence(source: Location, roster: Roster, options: dict[str, Any], cod
         side = Side(_lexicon(source, roster, coding))
     elif (source / "distances.csv").is_file():
         side = Side(_distances_of_tree(source, roster))
+    elif source.name == "distances.csv" and (source.parent / "placed.nwk").is_file():
+        side = Side(_distances_of_tree(source.parent, roster))
     elif is_tree(source):
         side = tree_side(read_given_tree(source, roster))
     elif (table := any_table(source)) and is_square(table):

@@ -158,6 +158,14 @@ def test_like_words_are_cognate_in_the_smallest_lists(detector, count):
     assert found == sorted(sorted(row[:2]) for row in forms)
 
 
+def test_marked_loans_show_no_relation(detector):
+    words = random_words(np.random.default_rng(1), 2, 60, (3,))
+    loans = [replace(word, id=f"loan{word.id}", language="L1") for word in words[:12]]
+    assert len(shared_sets(detector, words + loans)[1].families) == 1
+    sets, relations = shared_sets(detector, words + [replace(word, loan=True) for word in loans])
+    assert len(relations.families) == 2 and not sets
+
+
 def test_experts_may_relate_languages_that_the_test_cannot(detector):
     words = random_words(np.random.default_rng(1), 2, 40, (3,))
     words = [replace(word, sets=("1",)) if word.concept == "0" else word for word in words]

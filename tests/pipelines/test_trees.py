@@ -118,4 +118,15 @@ def test_a_poor_language_keeps_its_distances_and_stays_out_of_a_later_comparison
     words = saved("\n".join(line for line in lines if line not in hiva[5:]), "words.csv")
     built = phyloglot.tree(words, tmp_path / "tree", bootstrap=50, multiscale=False)
     assert "Hiva" in built.tables["distances"].columns and "Hiva" not in built.trees["nj"].languages
-    assert phyloglot.compare(built, words, tmp_path / "compared").metrics["languages"] == 7
+    for source in (built, tmp_path / "tree/distances.csv"):
+        assert "Hiva" not in phyloglot.tree(source, tmp_path / "again").trees["nj"].languages
+
+
+def test_the_full_languages_keep_their_support_where_most_are_sparse(saved, tmp_path):
+    header, *lines = tables(evolve(0))["wordlist.csv"].splitlines()
+    sparse = [line for line in lines if line.split(",")[2] in ("hand", "eye", "sun", "two", "dog", "fire")]
+    copies = [f"9{n}{line.replace(',', f',Poor{n}', 1)}" for n in (1, 2) for line in sparse]
+    words = saved("\n".join([header, *lines, *copies]), "words.csv")
+    built = phyloglot.tree(words, tmp_path / "tree", bootstrap=100, multiscale=False)
+    assert len(built.trees["nj"].languages) == 8 and min(built.trees["nj"].splits().values()) > 0.9
+    assert len(built.trees["placed"].languages) == 24

@@ -73,9 +73,13 @@ class Comparison:
         return np.concatenate(in_threads(guess, range(0, max(count, 1), MOST_PAIRS)))
 
     def relate(self, prior: np.ndarray, done: Done = unwatched) -> None:
-        """Tests each two languages for a relation beyond chance."""
+        """Tests each two languages for a relation beyond chance. Words that are marked as loans cannot show one."""
         self._standing_out = np.zeros(self._words.offsets[-1], np.float32)
-        self.relations = relations(self._words, self.languages, prior, self._standing_out, done)
+        self.relations = self._with_loans = relations(self._words, self.languages, prior, self._standing_out, done)
+        inherited = [[word for word in concept if not word.loan] for concept in self.concepts]
+        if 0 < sum(map(len, inherited)) < len(self._words.lengths):
+            words = word_arrays([concept for concept in inherited if concept], self.languages)
+            self.relations = relations(words, self.languages, prior, np.zeros(words.offsets[-1], np.float32), done)
 
     def learn(self, prior: np.ndarray, weights: np.ndarray, done: Done = unwatched) -> None:
         """Finds the list's correspondences, with each pair counted by its probability of being cognate."""
@@ -88,7 +92,7 @@ class Comparison:
 
         self._learned = None  # frees the last round's measures before these fill
         in_threads(with_later_languages, range(len(self.languages)))
-        found = self.relations
+        found = self._with_loans
         self._learned = Learned(
             prior,
             self.scores,
