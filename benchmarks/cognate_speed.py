@@ -13,10 +13,11 @@ import time
 from pathlib import Path
 
 import numpy as np
-from cognate_lists import LISTS, grouped, read
+from cognate_lists import LISTS, read
 from cognate_sets import lexstat
 
 from phyloglot.formats.tables import to_csv
+from phyloglot.models.cognates.arrays import concepts_of
 
 
 def timed(function, *arguments):
@@ -67,7 +68,7 @@ def epoch():
     from phyloglot.models.cognates.design import default_design
     from phyloglot.models.cognates.pairs import judged_pairs
 
-    concepts = grouped(read(LISTS / "rama2016/IELex-2016.tsv.asjp"))
+    concepts = concepts_of(read(LISTS / "rama2016/IELex-2016.tsv.asjp"))
     pairs = sum(int(judged_pairs(concept).sum()) for concept in concepts)
     for arch in ("char", "phonetic"):
         trainer = Course([concepts], default_design(arch), 2, 0, False).trainer()

@@ -42,8 +42,9 @@ def _times_without_seconds(source: Location) -> dict[tuple[int, int, str], str]:
     import openpyxl
 
     shown = {}
-    for sheet in openpyxl.load_workbook(io.BytesIO(read_bytes(source)), data_only=True, read_only=True):
-        for cell in (cell for row in sheet.iter_rows() for cell in row):
+    for sheet in openpyxl.load_workbook(io.BytesIO(read_bytes(source)), data_only=True):
+        # Its public iterators would make every empty cell up to the last one that has a style.
+        for cell in sheet._cells.values():
             if isinstance(cell.value, datetime.time):
                 hours, minutes = cell.value.hour, cell.value.minute
             elif isinstance(cell.value, datetime.timedelta):
