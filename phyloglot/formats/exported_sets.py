@@ -9,9 +9,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from phyloglot.formats.entries import OPTIONAL, REQUIRED, Entry, from_long
+from phyloglot.formats.entries import OPTIONAL, REQUIRED, Entry, concept_names, from_long, language_names
+from phyloglot.formats.marks import is_gap, is_no, is_yes
 from phyloglot.formats.sounds import Segments
-from phyloglot.formats.tables import NO_VALUE, Table, read_text
+from phyloglot.formats.tables import Table, read_text
 from phyloglot.storage import Location
 
 WORDLIST, WRITTEN = "wordlist.tsv", "written.json"
@@ -23,7 +24,6 @@ COLUMNS = (
 # The parts of a row that can be corrected. CHECKED names those that have been.
 WORD, SET, ALIGNMENT, LOAN, NOTES = PARTS = ("word", "set", "alignment", "loan", "notes")
 LISTED_ALIGNMENT = "listed-alignment"  # it came with the word list, and is no correction of this file's
-UNCHECKED = ("no", "false", "0", "-")
 SPREADSHEET_ERROR = r"#[A-Z/0]+[!?]|Err:\d+"
 type Cells = Mapping[str, str]  # by the names in `COLUMNS`
 
@@ -33,8 +33,12 @@ class Row:
     entry: Entry
     listed_as: str  # the word of the list that it stands for; empty if a person added it
     corrected: frozenset[str]  # its parts, now or before an earlier run
-    edited: bool  # since it was written
+    changed: frozenset[str]  # its parts, since it was written
     edition: str  # tells which rows the file was written with; empty in a file of version 0.2.0
+
+    @property
+    def edited(self) -> bool:
+        return bool(self.changed)
 
 
 def is_exported(table: Table) -> bool:
@@ -114,13 +118,16 @@ def read_rows(table: Table) -> list[Row]:
     for (number, cells), (_, line) in zip(records, table.rows, strict=True):
         notes = {name: line[place] for name, place in theirs.items()}
         rows.append(_row(table, number, _without_fillers(cells), notes, earlier))
-    return _with_whole_alignments(_with_whole_concepts(rows, [cells for _, cells in records]), records)
+    entries = [row.entry for row in rows]
+    concepts = concept_names(entries, language_names(entries))
+    written = [cells | {"CONCEPT": concepts[cells["CONCEPT"]]} for _, cells in records]
+    return _with_whole_alignments(_with_whole_concepts(rows, written), written)
 
 
 def _without_fillers(cells: dict[str, str]) -> dict[str, str]:
     """EDICTOR fills the cells of a new row with `?`, and R writes `NA` for an empty one."""
     for name in ("FORM_ID", "MODEL_COGID", "OTHER_COGIDS", "LOAN", "CHECKED", "LISTED_AS", "AS_WRITTEN"):
-        if re.fullmatch(NO_VALUE, cells[name].casefold()):
+        if is_gap(cells[name]):
             cells[name] = ""
     for name in ("TOKENS", "ALIGNMENT"):
         if cells[name] == "?":
@@ -131,9 +138,9 @@ def _without_fillers(cells: dict[str, str]) -> dict[str, str]:
 
 
 def _row(table: Table, number: int, cells: Cells, notes: dict[str, str], earlier: Mapping[str, Cells]) -> Row:
-    marks = set(cells["CHECKED"].casefold().split())
+    marks, confirmed = _checked(table, number, cells["CHECKED"])
     if added := not cells["FORM_ID"]:
-        listed, edition, changed, marks = "", "", set(PARTS), marks - {*PARTS, LISTED_ALIGNMENT}
+        listed, edition, changed, marks = "", "", set(PARTS), set()
         notes = {name: "" if note == "?" else note for name, note in notes.items()}
         if cells["COGID"] in ("", "0", "?"):
             changed.remove(SET)
@@ -143,7 +150,7 @@ def _row(table: Table, number: int, cells: Cells, notes: dict[str, str], earlier
         listed, edition, changed = _changes(cells, notes, earlier)
     if re.fullmatch(SPREADSHEET_ERROR, cells["ALIGNMENT"]) and ALIGNMENT not in marks:
         changed.discard(ALIGNMENT)
-    if marks - {*PARTS, LISTED_ALIGNMENT, *UNCHECKED}:  # a person's own mark confirms the concept
+    if confirmed:
         changed.add(SET)
     corrected = changed | (marks & set(PARTS))
     if not cells["ALIGNMENT"]:
@@ -172,7 +179,23 @@ def _row(table: Table, number: int, cells: Cells, notes: dict[str, str], earlier
         alignment=cells["ALIGNMENT"] if aligned else "",
         verbatim=not added,
     )
-    return Row(entry, listed, frozenset(corrected), bool(changed), edition)
+    return Row(entry, listed, frozenset(corrected), frozenset(changed), edition)
+
+
+def _checked(table: Table, number: int, cell: str) -> tuple[set[str], bool]:
+    """The names that a run wrote under CHECKED, and whether a person has confirmed the concept there."""
+    words = set(re.findall(r"[^\s,;]+", cell.casefold()))
+    names = words & {*PARTS, LISTED_ALIGNMENT}
+    answers = words - names
+    if all(map(is_no, answers)):
+        return names, False
+    if not all(map(is_yes, answers)):
+        table.fault(
+            number,
+            f"CHECKED has {cell!r}. Write yes to confirm the concept's sets, or no. "
+            "A remark can go in a column of your own.",
+        )
+    return names, True
 
 
 def _changes(cells: Cells, notes: dict[str, str], earlier: Mapping[str, Cells]) -> tuple[str, str, set[str]]:
@@ -192,24 +215,27 @@ def _changes(cells: Cells, notes: dict[str, str], earlier: Mapping[str, Cells]) 
 
 def _with_whole_concepts(rows: list[Row], records: list[dict[str, str]]) -> list[Row]:
     """Whoever changes or confirms one set of a concept has judged all its words."""
-    judged = {row.entry.concept for row in rows if not row.entry.guessed}
+    judged = {cells["CONCEPT"] for row, cells in zip(rows, records, strict=True) if not row.entry.guessed}
     found = []
     for row, cells in zip(rows, records, strict=True):
-        if row.entry.concept in judged:
+        if cells["CONCEPT"] in judged:
             found.append(replace(row, entry=replace(row.entry, guessed=False), corrected=row.corrected | {SET}))
+        elif WORD in row.changed and cells["MODEL_COGID"]:  # the model's set was for the word as it stood
+            loan = "true" if row.entry.sets.startswith("-") else row.entry.loan
+            found.append(replace(row, entry=replace(row.entry, sets="", loan=loan)))
         else:
             found.append(replace(row, entry=replace(row.entry, guessed=bool(cells["MODEL_COGID"]))))
     return found
 
 
-def _with_whole_alignments(rows: list[Row], records: list[tuple[int, dict[str, str]]]) -> list[Row]:
+def _with_whole_alignments(rows: list[Row], records: list[dict[str, str]]) -> list[Row]:
     """The unchanged rows of an edited alignment are part of it, as long as they still fit."""
     widths = defaultdict(set)
-    for row, (_, cells) in zip(rows, records, strict=True):
+    for row, cells in zip(rows, records, strict=True):
         if ALIGNMENT in row.corrected and row.edited:
             widths[cells["CONCEPT"], cells["COGID"]].add(len(columns_of(cells["ALIGNMENT"].split())))
     found = []
-    for row, (_, cells) in zip(rows, records, strict=True):
+    for row, cells in zip(rows, records, strict=True):
         alignment = cells["ALIGNMENT"].split()
         fits = len(columns_of(alignment)) in widths[cells["CONCEPT"], cells["COGID"]]
         if fits and sounds_of(alignment) == tuple(cells["TOKENS"].split()):

@@ -32,7 +32,15 @@ DESCRIPTIONS = {
 # The same in several words, such as Wals_code, Subgroup 2 or Number of speakers.
 DESCRIBING_PHRASE = re.compile(
     r"\w+ (code|id)|(language|family|other|alternative) (names?|family|group)"
-    r"|(population|subgroup|subfamily|subbranch|latitude|longitude|glottocode)(\b.*|\d+)|(\S+ ){1,2}speakers"
+    r"|(population|subgroup|subfamily|subbranch|latitude|longitude|glottocode)(\b.*|\d+)"
+    r"|(\S+ ){0,2}speakers( ?(in )?[(\[\d].*)?"
+)
+# A year or a head count: 1990s, 1990-95, c. 200,000, 1.5 million. As 1.000 may be the state 1, it is neither.
+QUANTITY = re.compile(
+    r"(?!\d[.,]000$)(?:(?:ca?\.?|about|approx\.?|over|under|[~≈<>]) ?)?"
+    r"(?:(?P<whole>(?!\d\.\d+$)[1-9]\d{0,2}(?:[,.'’\s]\d{3}){1,3}|\d{1,12})"
+    r"(?:['’]?s|[+?]|\s?[-–]\s?\d[-\d,.]*| \(.*\))?"
+    r"|(?P<units>\d{1,3})(?:[.,]\d+)? ?(?P<unit>k|thousand|million))"
 )
 
 
@@ -112,9 +120,15 @@ def _described_by_name(names: Sequence[str]) -> set[int]:
     }
 
 
+def _size(quantity: re.Match[str]) -> int:
+    if quantity["whole"]:
+        return int(re.sub(r"\D", "", quantity["whole"]))
+    return int(quantity["units"]) * (10**6 if quantity["unit"] == "million" else 1000)
+
+
 def _described_by_numbers(features: Sequence[str], texts: np.ndarray, described: Collection[int]) -> set[int]:
     """Years and head counts under any header: numbers from 100 up that dwarf the states of the usual feature."""
-    sizes = {text: int(text) for text in set(texts.flat) if re.fullmatch(r"\d{1,12}", text)}
+    sizes = {text: _size(found) for text in set(texts.flat) if (found := QUANTITY.fullmatch(text))}
     if max(sizes.values(), default=0) < 100:
         return set()
     numbers = {

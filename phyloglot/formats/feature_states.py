@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from phyloglot.formats.tables import NO_VALUE, narrow
+from phyloglot.formats.marks import is_gap
+from phyloglot.formats.tables import narrow
 from phyloglot.storage import Location
 
 DASHES = ("-", "−", "–", "—")
@@ -14,7 +15,6 @@ SAME_STATE = {
     **dict.fromkeys((*DASHES, "no", "false", "absent"), "0"),
 }
 INITIALS = ({"y": "yes", "n": "no"}, {"t": "true", "f": "false"})
-GAP = rf"{NO_VALUE}|<na>|n\. a\.|n[./]d\.?|\.+|…|--+|xxx+|missing( data)?|no data|not (known|available|applicable)"
 MEASUREMENT = r"[-+−]?(\d*[.,]\d*[1-9]\d*(e[-+]?\d+)?|\d+e-\d+|[\d.,]+ ?%)"
 
 
@@ -32,10 +32,6 @@ class Cells:
 
 def folded(text: str) -> str:
     return narrow(text).strip().casefold()
-
-
-def is_gap(text: str) -> bool:
-    return bool(re.fullmatch(GAP, text))
 
 
 def state_of(text: str) -> str:

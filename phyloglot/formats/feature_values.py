@@ -8,7 +8,8 @@ import numpy as np
 
 from phyloglot.errors import InputError
 from phyloglot.formats import cldf
-from phyloglot.formats.feature_states import Cells, folded, is_gap, state_of
+from phyloglot.formats.feature_states import Cells, folded, state_of
+from phyloglot.formats.marks import is_gap
 from phyloglot.formats.tables import Table
 from phyloglot.storage import Location
 

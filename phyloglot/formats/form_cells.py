@@ -3,26 +3,31 @@
 import re
 from collections.abc import Iterable
 
+from phyloglot.formats.marks import is_gap_form
 from phyloglot.formats.tables import narrow
 
-# Letter case matters here: `na`, `nan` and `null` are words.
-GAP = re.compile(r"NA|NaN|NULL|None|<NA>|[Nn]\. ?[Aa]\.?|[Nn]/[Aa]|XX+|xxx+|#[A-Z/0]+[!?]?")
 BRACKETS = r"\((?:[^()]|\([^()]*\))*\)|\[[^\]]*\]|\{[^}]*\}"
 
-_DIVIDER = r"[,;/、\r\n]|\s~\s"
+_DIVIDER = r"[,;/、\r\n]|\s[~∼]\s"
 # Where a format has one form to a cell, `|` divides morphemes.
-_TYPED_DIVIDER = r"\||\sor\s"
+_TYPED_DIVIDER = r"\||\s(?:or|&|\\)\s|\s[~∼]"
 # Between shorter parts a tilde marks reduplication or a nasal vowel, and in ASJP it joins two symbols.
-_TILDE = r"(?<=\w{3})~(?=\w{3})"
-_STANDING_APART = re.compile(rf"(?<!\S)(?:{BRACKETS})(?=$|[\s.])")
-# `s(e)pat`, `(ma)tay` and `lima(-an)` have optional sounds. `lima(hand)`, `lima(pl.)` and `lima(手)` have comments.
-_ATTACHED = re.compile(r"\([^()-]{3,}\)\.?$|\([^()]*[\s.\u3040-\u9fff][^()]*\)")
+_BETWEEN_WORDS = r"(?<=\w{3})\s?[~∼\\]\s?(?=\w{3})"
+_NUMBERING = re.compile(r"(?<![^\s,;/])\(?\d[.)]\s*")
+_PHONEMIC_BEFORE_PHONETIC = re.compile(r"(?<![^\s,;])(/[^/\s][^/]*)/\s*(?=\[)")
+# After a word and a space, angle brackets hold no infix.
+_ANGLED = r"(?<=[^\s,;/]\s)<[^\s<>][^<>]*>"
+_UNCLOSED = r"(?<=[^,;/])(?<![,;/]\s)[(\[{][^)\]}]{3,}$"
+_STANDING_APART = re.compile(rf"(?<!\S)(?:{BRACKETS}|{_ANGLED})(?:[?!]+(?!\S)|(?=$|[\s.]))")
+# `s(e)pat`, `(ma)tay` and `lima(-an)` have optional sounds. `lima(hand)`, `lima[pl.]` and `lima(手)` have comments.
+_INSIDE = r"[^()\[\]{}]"
+_ATTACHED = re.compile(
+    rf"(?<=\S)(?:[(\[{{](?:(?!-){_INSIDE}){{3,}}[)\]}}]|<\w{{3,}}>)[.?!]*(?!\S)"
+    rf"|[(\[{{]{_INSIDE}*[\s.\u3040-\u9fff]{_INSIDE}*[)\]}}]"
+)
+# A meaning or an origin that runs to the end: `lima = hand`, `lima < Malay`, `lima (hand`.
+_TAIL = re.compile(rf"\s[=>←→–—](?:\s.*)?$|\s<[^>]*$|{_UNCLOSED}")
 _GLOSS = re.compile(r"""\s(['‘"“]).+['’"”]\s*$""")
-
-
-def is_gap(text: str, asjp: bool = False) -> bool:
-    """In ASJP, `NaN` is the word ŋaŋ."""
-    return bool(GAP.fullmatch(text)) and not (asjp and text == "NaN")
 
 
 class FormCells:
@@ -37,18 +42,21 @@ class FormCells:
 
     def synonyms(self, cell: str, typed: bool = True) -> list[tuple[str, list[str]]]:
         """Each form with its comments: `lima, rima (hand)` is two. A gap keeps its place, as an empty form."""
-        if not cell or is_gap(cell, self._asjp):
+        if not cell or is_gap_form(cell, self._asjp):
             return [("", [])]
         if cell.isalpha():
             return [(cell, [])]
         dividers = [_DIVIDER]
         if typed:
-            dividers += [_TYPED_DIVIDER] if self._asjp else [_TYPED_DIVIDER, _TILDE]
+            dividers += [_TYPED_DIVIDER] if self._asjp else [_TYPED_DIVIDER, _BETWEEN_WORDS]
         found: list[tuple[str, list[str]]] = []
-        for part in _divided(narrow(cell), "|".join(dividers)):
+        cell = _PHONEMIC_BEFORE_PHONETIC.sub(r"\1 ", narrow(cell))
+        if re.match(r"\(?1[.)]", cell):
+            cell = _NUMBERING.sub(",", cell)
+        for part in _divided(cell, "|".join(dividers)):
             form, comments = self._uncommented(part)
             if form:
-                found.append(("" if is_gap(form, self._asjp) else form, comments))
+                found.append(("" if is_gap_form(form, self._asjp) else form, comments))
             elif found:
                 found[-1][1].extend(comments)
         return found
@@ -66,15 +74,29 @@ class FormCells:
         if gloss and gloss[1] not in self._quotes_as_letters:
             comments.append(gloss[0].strip())
             form = form[: gloss.start()]
+        if (start := _start_of_tail(form)) is not None:
+            comments.append(form[start:].strip())
+            form = form[:start]
         return form.strip(), comments
+
+
+def _start_of_tail(form: str) -> int | None:
+    """A hyphen between spaces starts one too, unless it divides morphemes, as in `k - um - an` and `m a - t a`."""
+    starts = [tail.start()] if (tail := _TAIL.search(form)) else []
+    if form.count(" - ") == 1:
+        pieces = form.replace(" - ", " ").split()
+        if 2 * sum(len(piece) == 1 for piece in pieces) <= len(pieces):
+            starts.append(form.index(" - "))
+    return min(starts, default=None)
 
 
 def _divided(cell: str, dividers: str) -> list[str]:
     """A divider inside a comment divides nothing. `[lima, rima]` is two phonetic forms."""
     if re.fullmatch(r"\[[^\]]*\]", cell):
         cell = cell[1:-1]
+    comment = rf"{BRACKETS}|{_ANGLED}|{_UNCLOSED}|(?<=\s)(?:‘[^‘’]*’|“[^“”]*”)"
     parts, start = [], 0
-    for found in re.finditer(rf"{BRACKETS}|(?<=\s)(?:‘[^‘’]*’|“[^“”]*”)|(?P<divider>{dividers})", cell):
+    for found in re.finditer(rf"{comment}|(?P<divider>{dividers})", cell):
         if found["divider"]:
             parts.append(cell[start : found.start()])
             start = found.end()

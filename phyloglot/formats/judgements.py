@@ -5,31 +5,38 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from phyloglot.formats.form_cells import BRACKETS
-from phyloglot.formats.tables import NO_VALUE, header_key, narrow
+from phyloglot.formats.marks import is_gap, is_no
+from phyloglot.formats.tables import header_key, narrow
 
 LOAN_COLUMNS = ("loan", "borrowed", "borrowing", "loanword", "loans", "is_loan", "is_borrowed", "borrowed_from")
 SCORE_COLUMNS = ("borrowed_score", "borrowing_score")
 DONOR_COLUMNS = ("donor_language", "donor", "loan_source")
 # The World Loanword Database counts "probably borrowed" (0.75) as a loan, and "perhaps borrowed" (0.5) as none.
 LEAST_LOAN_SCORE = 0.75
-_NO_LOAN = r"f(alse)?|no?|none|[-–—]|native|inherited|not .*|.*(perhaps|(no|little) evidence).*|否"
+_NO_LOAN = r"none|native|inherited|not .*|.*(no|little) evidence.*"
+_DOUBT = r"perhaps|maybe|possibl[ey]|uncertain|unclear|unsure|unlikely|doubtful"
 _LOAN_REMARK = re.compile(r"(?i)[(\[{](?!not? )(\w+ )?(loan(word)?|borrowed|borrowing)\b[^?]*$")
 
 
 @lru_cache(2**16)
 def cognate_sets(cell: str) -> tuple[str, ...]:
     """Reads `1, 42` and `some:A/L`. A doubtful `3?` is no judgement; LingPy writes 0 for none and -3 for a loan."""
-    if re.fullmatch(NO_VALUE, cell.casefold()) or cell in ("XXX", "None"):
-        return ()  # Lexibank has datasets whose uncoded words are in a set called None
+    if is_gap(cell.strip()):
+        return ()
     plain = re.sub(BRACKETS, lambda found: "?" * ("?" in found[0]), cell.rpartition(":")[2]).strip()
     parts = plain.split() if re.fullmatch(r"[\d\s]+", plain) else re.split("[,;/]", plain)
     labels = (re.sub(r"^[-–—]*(0+(?=\d+$))?|\.0$", "", part.strip()) for part in parts)
-    return tuple(sorted({label for label in labels if label not in ("", "0") and "?" not in label}))
+    return tuple(sorted(set(filter(_names_a_set, labels))))
+
+
+def _names_a_set(label: str) -> bool:
+    """Lexibank has datasets whose uncoded words are in a set called None."""
+    return not (is_gap(label) or label in ("0", "None") or "?" in label)
 
 
 def per_synonym(cell: str, count: int) -> list[str]:
     """Synonyms beside as many sets have one each. Otherwise each has the whole cell."""
-    if count > 1:
+    if count > 1 and not is_gap(cell):
         cell = cell.replace("、", ",").replace("|", ",").replace("\n", ",")
         for marks in ("[;/]", "[,;/]"):
             if len(parts := re.split(marks, cell)) == count:
@@ -39,7 +46,7 @@ def per_synonym(cell: str, count: int) -> list[str]:
 
 def morpheme_sets(cell: str) -> tuple[str, ...]:
     """The set of each morpheme in `12 0 7`, in order. It is empty for a morpheme that nobody judged."""
-    if not cell:
+    if is_gap(cell.strip()):
         return ()
     labels = tuple("/".join(cognate_sets(label)) for label in re.split(r"[\s+,]+", narrow(cell).strip()))
     return labels if any(labels) else ()
@@ -56,16 +63,18 @@ def marks_loan(cell: str) -> bool:
     text = narrow(cell).strip().casefold().replace(",", ".")
     if re.fullmatch(r"\d*\.?\d+", text):
         return float(text) >= LEAST_LOAN_SCORE
-    return not re.fullmatch(f"{NO_VALUE}|{_NO_LOAN}", text)
+    return not (is_gap(text) or is_no(text) or re.fullmatch(_NO_LOAN, text) or re.search(_DOUBT, text))
 
 
-def columns_mark_loan(cells: Mapping[str, str]) -> bool:
-    """A verdict counts before a score, and a score before a donor, which may be named for a doubtful loan too."""
+def loan_marks(cells: Mapping[str, str]) -> list[str]:
+    """The cells that mark a loan.
+
+    A verdict counts before a score, and a score before a donor, which may be named for a doubtful loan too.
+    """
     for columns in _loan_columns(tuple(cells)):
-        filled = [cells[column] for column in columns if not re.fullmatch(NO_VALUE, cells[column].casefold())]
-        if filled:
-            return any(map(marks_loan, filled))
-    return False
+        if filled := [cells[column] for column in columns if not is_gap(cells[column])]:
+            return list(filter(marks_loan, filled))
+    return []
 
 
 def remarks_loan(text: str) -> bool:

@@ -11,7 +11,8 @@ from itertools import pairwise
 from rapidfuzz import fuzz, process
 
 from phyloglot.errors import InputError, all_faults
-from phyloglot.formats.tables import NO_VALUE, Table, header_key, narrow, read_table
+from phyloglot.formats.marks import is_gap
+from phyloglot.formats.tables import Table, header_key, narrow, read_table
 from phyloglot.storage import Location
 
 NAME = {"name": ("name", "language", "language_name", "doculect")}
@@ -103,7 +104,7 @@ def _keys(cells: Iterable[str]) -> frozenset[str]:
 
 
 def _coordinates(latitude: str, longitude: str) -> tuple[float, float] | None:
-    if all(re.fullmatch(f"-|{NO_VALUE}", text.casefold()) for text in (latitude, longitude)):
+    if all(text == "-" or is_gap(text) for text in (latitude, longitude)):
         return None
     north, east = (float(narrow(text).replace(",", ".").replace("−", "-")) for text in (latitude, longitude))
     if not (abs(north) <= 90 and abs(east) <= 360):

@@ -11,6 +11,7 @@ DEFINITION = re.compile(
     rf"\s*(?P<star>\*)?\s*(?P<name>{QUOTED}|[^=(]*?)\s*(?P<options>\([^)]*\))?\s*=(?P<list>.*)", re.DOTALL
 )
 ONE_OR_RANGE = re.compile(rf"(?P<first>{QUOTED}|[^-\\]+)(?:-(?P<last>{QUOTED}|[^-\\]+))?(?:\\(?P<step>[1-9]\d*))?")
+UNORDERED, UNIT_WEIGHT = r"UNORD(ERED)?", r"1(\.0*)?"
 # Commands of PAUP*, MrBayes and SplitsTree.
 NOT_FOLLOWED = {
     **dict.fromkeys(("DELETE", "EXTAXA"), "removes languages. Remove their rows instead."),
@@ -63,9 +64,9 @@ class Characters:
                 self._assume(command)
             case "OPTIONS":
                 for option, usual in (("DEFTYPE", "UNORD"), ("GAPMODE", "MISSING")):
-                    if (value := command.options.get(option, usual).upper()) != usual:
+                    if not (value := command.options.get(option, usual).upper()).startswith(usual):
                         raise command.fault(f"sets {option}={value}, and only {usual} is read. Remove the option.")
-            case name if name in NOT_FOLLOWED:
+            case name if name in NOT_FOLLOWED and not _changes_nothing(command):
                 raise command.fault(NOT_FOLLOWED[name])
 
     def _name_column(self, label: str, column: int) -> None:
@@ -82,7 +83,7 @@ class Characters:
                 values = definition["list"].upper().split()
             else:
                 values = [entry.partition(":")[0].strip().upper() for entry in _entries(definition["list"])]
-            usual = r"1(\.0*)?" if command.name == "WTSET" else "UNORD"
+            usual = UNIT_WEIGHT if command.name == "WTSET" else UNORDERED
             if other := [value for value in values if not re.fullmatch(usual, value)]:
                 raise command.fault(
                     f"gives some characters {other[0]}, but here all are unordered and count alike. Remove its *."
@@ -143,6 +144,19 @@ class Characters:
         if not all(0 <= column < self.count for column in columns):
             raise command.fault(f"names character {word}, but NCHAR is {self.count}")
         return columns
+
+
+def _changes_nothing(command: Command) -> bool:
+    """As `ctype unordered: all` and `weights 1: all`, which say what holds anyway."""
+    body = command.body.upper()
+    if command.name == "CHARWEIGHTS":
+        values = body.split()
+    elif command.name in ("CTYPE", "WEIGHTS", "WTS"):
+        values = re.findall(r"([^\s,:]+)\s*:", body)
+    else:
+        return not body.strip()
+    usual = UNORDERED if command.name == "CTYPE" else UNIT_WEIGHT
+    return bool(values) and all(re.fullmatch(usual, value) for value in values)
 
 
 def _definition(command: Command) -> re.Match[str]:

@@ -80,7 +80,7 @@ class SetsFolder:
     @property
     def families(self) -> Families | None:
         """What the test of relation found, if it was made on the words that the folder has now."""
-        changed = self.deleted or any(row.edited and exported_sets.WORD in row.corrected for row in self.rows)
+        changed = self.deleted or any(exported_sets.WORD in row.changed for row in self.rows)
         return None if changed else self._written.get("families")
 
     @property
@@ -101,6 +101,10 @@ class SetsFolder:
             written = self._written["words"]
         present = Counter(row.listed_as for row in self.rows if row.entry.form or row.entry.segments)
         return sorted(filter(None, (Counter(written) - present).elements()))
+
+    @property
+    def is_corrected(self) -> bool:
+        return bool(self.deleted) or any(row.edited for row in self.rows)
 
     def refuse_corrections_beside(self, source: Location) -> None:
         """They would be passed over, unless that file is the `source`."""
@@ -123,13 +127,16 @@ class SetsFolder:
 
 
 def list_file(source: Location) -> Location:
-    """What is read for `source`. A folder's other files are behind, once its `wordlist.tsv` has been edited."""
+    """What is read for `source`. A folder's other files are behind, once its `wordlist.tsv` has been edited.
+
+    Nor do they tell that loans were left out.
+    """
     if sets := SetsFolder.of(source):
         return sets.file
     for name in EXPORTS:
         if str(source).endswith(f"/{name}"):
             sets = SetsFolder.of(Location(str(source).removesuffix(name) + WORDLIST))
-            if sets and (sets.deleted or any(row.edited for row in sets.rows)):
+            if sets and (sets.is_corrected or not sets.loans):
                 return sets.file
     return source
 
@@ -147,7 +154,7 @@ def read_list(
         return read_wordlist(source, transcription, coding)
     sets.refuse_corrections_beside(source)
     wordlist = sets.read(transcription, coding)
-    if SetsFolder.of(source):
+    if SetsFolder.of(source) or not sets.is_corrected:
         return wordlist
     return replace(
         wordlist, notes=[f"{source.label}: {WORDLIST} has been corrected, and is read instead.", *wordlist.notes]

@@ -23,8 +23,6 @@ Columns = Mapping[str, Sequence[str]]
 # What a spreadsheet would run as a formula. A plain file name that starts with a dash stays usable as a path.
 FORMULA = r"'*(?:[=@+]|-(?![^(|!]*\.\w+$))"
 ESCAPED = rf"^'({FORMULA})"
-# How a value that is not known is typed, or left behind by a spreadsheet; in lower case.
-NO_VALUE = r"|\?+|n\.?/?a\.?|nan|null|unknown|#n/a|#[\w/]+[!?]"
 # Text that must not gain an escape: a lone sign is no formula.
 SIGNS = ("+", "-")
 OPENED, CLOSED = r'"(?:[^"]|"")*', r'(?:[^"]|"")*"'  # the first and the last line of a quoted cell

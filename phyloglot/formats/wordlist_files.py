@@ -42,6 +42,17 @@ def read_entries(source: Location, coding: str | None, notes: list[str], faults:
     return entries, False
 
 
+def has_coding(source: Location, coding: str) -> bool:
+    """Whether it is a word list in which that coding can be chosen."""
+    if not (source.is_file() or cldf.is_cldf(source)):
+        return False
+    try:
+        read_entries(source, coding, [], [])
+    except InputError:
+        return False
+    return True
+
+
 def _uncommented(table: Table, notes: list[str]) -> Table:
     """As in LingPy, a row that starts with # is a comment. If all do, # is part of their ids."""
     rows = [(number, cells) for number, cells in table.rows if not cells[0].startswith("#")]

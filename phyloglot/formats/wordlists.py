@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any
@@ -11,9 +11,10 @@ import numpy as np
 
 from phyloglot.errors import InputError, all_faults
 from phyloglot.formats import judgements
-from phyloglot.formats.entries import Entry, commonest
-from phyloglot.formats.form_cells import FormCells, is_gap
-from phyloglot.formats.languages import name_key, words_key
+from phyloglot.formats.entries import Entry, commonest, concept_names, language_names
+from phyloglot.formats.form_cells import FormCells
+from phyloglot.formats.languages import name_key
+from phyloglot.formats.marks import is_gap_form, is_yes
 from phyloglot.formats.profiles import PROFILE as PROFILE
 from phyloglot.formats.profiles import read_profiles
 from phyloglot.formats.sounds import Segments, Transcription, guess_transcription
@@ -25,6 +26,7 @@ from phyloglot.storage import Location
 LONGEST_WORD, MOST_WORDS = 200, 5000  # sounds in a word, and words for a concept
 # A form that has this many of a language's concepts, and this share of them, is likely a mark for a gap.
 SUSPECT_CONCEPTS, SUSPECT_SHARE = 12, 0.03
+MOST_LOAN_MARKS = 20  # in a note
 _SEGMENTED_SYNONYMS = re.compile(r"[,;]\s|\s[/~]\s")
 
 
@@ -128,8 +130,8 @@ def _read(
     entries, is_asjp = read_entries(source, coding, notes, faults)
     alphabet = _alphabet(source, entries, transcription, is_asjp, notes)
     entries = _without_gaps(source, entries, alphabet == "asjp", notes)
-    languages = _languages(entries)
-    concepts = _concepts(entries, languages)
+    languages = language_names(entries)
+    concepts = concept_names(entries, languages)
     by_language = defaultdict(list)
     for entry in entries:
         by_language[languages[entry.language]].append(entry)
@@ -167,6 +169,7 @@ def _read(
     remarks = _on_words(list(words.values()))
     if skipped:
         remarks.append(f"left out for want of a language, concept or readable form: {', '.join(skipped)}.")
+    remarks += _on_loans(list(readers.values()))
     remarks += _on_letters(list(readers.values()))
     if segmented := sum(bool(entry.segments and profiles.get(languages[entry.language])) for entry in entries):
         remarks.append(f"{segmented} words are read from their segments, and not by a profile.")
@@ -189,7 +192,7 @@ def _alphabet(
     if is_asjp:
         return "asjp"
     forms = (entry.segments or entry.form for entry in entries)
-    if guess_transcription(form for form in forms if not is_gap(form)) != "asjp":
+    if guess_transcription(form for form in forms if not is_gap_form(form)) != "asjp":
         return None
     if transcription is None:
         notes.append(f"{source.label}: read as ASJP, by its symbols. If it is not, set the transcription to ipa.")
@@ -206,9 +209,9 @@ def _without_gaps(source: Location, entries: list[Entry], asjp: bool, notes: lis
             continue
         # A program that splits forms into segments makes `N A` of `NA`.
         joined = entry.segments.replace(" ", "")
-        if is_gap(joined, asjp):
+        if is_gap_form(joined, asjp):
             entry = replace(entry, segments="", form=joined if entry.form == entry.segments else entry.form)
-        if is_gap(entry.form, asjp) and not entry.segments:
+        if is_gap_form(entry.form, asjp) and not entry.segments:
             marks[entry.form] += 1
         else:
             kept.append(entry)
@@ -217,39 +220,9 @@ def _without_gaps(source: Location, entries: list[Entry], asjp: bool, notes: lis
     return kept
 
 
-def _spellings(names: list[str], key: Callable[[str], str] = name_key) -> dict[str, str]:
-    """The commonest spelling of each name."""
-    by_key: dict[str, Counter[str]] = defaultdict(Counter)
-    for name, times in Counter(names).items():
-        by_key[key(name)][name] = times
-    return {name: commonest(spellings) for spellings in by_key.values() for name in spellings}
-
-
-def _languages(entries: list[Entry]) -> dict[str, str]:
-    """`AMIS`, `Amis` and `Amis.` are one language, unless `cognates detect` has told them apart."""
-    names = _spellings([entry.language for entry in entries])
-    if all(entry.verbatim for entry in entries):
-        return names
-    by_words = _spellings([names[entry.language] for entry in entries], words_key)
-    return {name: by_words[usual] for name, usual in names.items()}
-
-
-def _concepts(entries: list[Entry], languages: dict[str, str]) -> dict[str, str]:
-    """`Hand`, `hand` and `hand.` are one concept. `May` and `may` are two if most languages have both."""
-    names = _spellings([entry.concept for entry in entries], lambda name: name_key(name).removesuffix("."))
-    having = defaultdict(set)
-    for entry in entries:
-        having[entry.concept].add(languages[entry.language])
-
-    def apart(one: set[str], other: set[str]) -> bool:
-        return len(one & other) > max(1, len(one | other) / 2)
-
-    return {name: name if apart(having[name], having[usual]) else usual for name, usual in names.items()}
-
-
 def _codes(entries: list[Entry]) -> list[str]:
     """A language's codes may stand on only some of its rows."""
-    cells = Counter(entry.code for entry in entries if entry.code.strip() and not is_gap(entry.code))
+    cells = Counter(entry.code for entry in entries if entry.code.strip() and not is_gap_form(entry.code))
     return commonest(cells).split() if cells else []
 
 
@@ -266,6 +239,7 @@ class _LanguageReader:
             forms += [entry.segments] if entry.segments else [form for form, _ in self._synonyms(entry) if form]
         self.spelling = Spelling(forms, alphabet, profile)
         self.comments: list[str] = []  # which were dropped from forms
+        self.loan_marks: Counter[str] = Counter()  # other than a plain yes
 
     def words(self, entry: Entry, concept: str) -> list[Word]:
         """One for each synonym that has a sound."""
@@ -274,9 +248,10 @@ class _LanguageReader:
         cell = narrow(f",{entry.sets}".replace(f",{entry.concept}-", ",")[1:])  # as in `cognates.csv`
         set_cells = judgements.per_synonym(cell, len(synonyms))
         morpheme_cells = judgements.per_synonym(entry.morphemes, len(synonyms))
-        loan = bool(entry.loan) and judgements.marks_loan(entry.loan)
+        marks = {entry.loan} if judgements.marks_loan(entry.loan) else set()
         if not entry.verbatim:
-            loan = loan or judgements.columns_mark_loan(entry.cells)
+            marks.update(judgements.loan_marks(entry.cells))
+        self.loan_marks.update(mark for mark in marks if not is_yes(mark))
         words = {}
         for (form, comments), segments, sets, morphemes in zip(
             synonyms, segmented, set_cells, morpheme_cells, strict=True
@@ -293,7 +268,7 @@ class _LanguageReader:
                     sets=judgements.cognate_sets(sets),
                     segments=segments,
                     classes=classes,
-                    loan=loan or self._is_marked_loan(entry, form, sets, comments),
+                    loan=bool(marks) or self._is_marked_loan(entry, form, sets, comments),
                     cells=entry.cells,
                     guessed=entry.guessed,
                     alignment=tuple(entry.alignment.split()),
@@ -358,6 +333,15 @@ def _on_words(words: list[Word]) -> list[str]:
     if suspects:
         remarks.append(f"one form stands for many concepts: {', '.join(suspects)}. If it marks a gap, empty its cells.")
     return remarks
+
+
+def _on_loans(readers: list[_LanguageReader]) -> list[str]:
+    marks = sum((reader.loan_marks for reader in readers), Counter[str]())
+    if not marks:
+        return []
+    named = Counter(dict(marks.most_common(MOST_LOAN_MARKS)))
+    more = f" and {len(marks) - len(named)} more" if len(marks) > len(named) else ""
+    return [f"these are read as marks of a loan: {_counted(named)}{more}. If one is not, write no in its cells."]
 
 
 def _on_letters(readers: list[_LanguageReader]) -> list[str]:

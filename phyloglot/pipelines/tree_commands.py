@@ -8,14 +8,14 @@ from phyloglot.analysis.evidence import great_circles
 from phyloglot.analysis.phylogeny import Phylogeny
 from phyloglot.analysis.trees import against_reference, tree_distances
 from phyloglot.errors import InputError
-from phyloglot.formats.cldf import is_cldf
 from phyloglot.formats.features import Measure, Orientation
 from phyloglot.formats.languages import Roster, read_languages
 from phyloglot.formats.results import Results, TableSource, as_file
-from phyloglot.formats.sets_folder import SetsFolder, list_file
+from phyloglot.formats.sets_folder import list_file
 from phyloglot.formats.study import AnalysisSettings
 from phyloglot.formats.study_file import validated
 from phyloglot.formats.trees import Tree
+from phyloglot.formats.wordlist_files import has_coding
 from phyloglot.pipelines.evidence import chosen_group, read_evidence, refuse_unused, tree_side
 from phyloglot.pipelines.phylogeny import Row, analyse, in_process, planned
 from phyloglot.pipelines.reference import read_reference
@@ -133,9 +133,9 @@ def compare(
     chosen, roster = validated(AnalysisSettings, settings | {"multiscale": False}), _roster(listed)
     options = {"distance": distance, "languages_in": languages_in}
     one, other = as_file(a, output), as_file(b, output)
-    # Only CLDF has several codings. If neither side is CLDF, the reader says so.
-    with_codings = [own for own in (one, other) if is_cldf(own) and not SetsFolder.of(own)] or [one, other]
-    codings = {own: coding if own in with_codings else None for own in (one, other)}
+    # A coding is for the sides that have it. If neither has, the reader says so.
+    with_coding = [own for own in (one, other) if coding and has_coding(list_file(own), coding)] or [one, other]
+    codings = {own: coding if own in with_coding else None for own in (one, other)}
     sides = {
         "a": read_evidence(one, roster, options, codings[one]),
         "b": read_evidence(other, roster, options | {"groups": groups_file}, codings[other]),

@@ -161,3 +161,18 @@ def test_a_value_table_alone_is_no_word_list(saved):
 def test_measurements_in_cldf_are_refused(tmp_path):
     with pytest.raises(InputError, match=r"B has '0\.75' for f, but states are categories"):
         read_features(structure_dataset(tmp_path, [("A", "f", "1", None), ("B", "f", "0.75", None)]))
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("Speakers (2010)", ("few", "many", "few")),
+        ("Size", ("200,000", "1,500", "c. 30 000")),
+        ("Size", ("2 million", "1.5 million", "20k")),
+        ("Year", ("1990s", "1980s", "1990-95")),
+    ],
+)
+def test_years_and_head_counts_as_people_write_them(saved, header, cells):
+    rows = "".join(f'{name},"{cell}",1.000,{name}\n' for name, cell in zip("ABC", cells, strict=True))
+    table = read_features(saved(f"language,{header},f,Speakers mark gender\n{rows}"))
+    assert table.features == ["f", "Speakers mark gender"]

@@ -126,3 +126,16 @@ def test_sets_by_name(read, labels):
 def test_refusals_name_their_cause(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+@pytest.mark.parametrize(
+    "command", ["ctype unordered: all;", "ctype unord:1-2, unord:3;", "weights 1: all;", "charweights 1 1 1 1 1;"]
+)
+def test_a_command_that_changes_nothing_is_accepted(read, command):
+    assert read(nexus(after=command)).states.tolist() == STATES
+
+
+@pytest.mark.parametrize("command", ["ctype ordered: all;", "ctype unord: 1 ord: 2;", "weights 1: 1, 2: 2;", "ord 1;"])
+def test_orders_and_weights_are_refused(read, command):
+    with pytest.raises(InputError, match=r"orders states|gives weights"):
+        read(nexus(after=command))

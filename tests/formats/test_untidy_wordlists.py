@@ -285,3 +285,56 @@ def test_the_order_of_rows_decides_nothing(saved):
         readings.append((wordlist.by_concept(), wordlist.codes, wordlist.notes))
     assert all(reading == readings[0] for reading in readings)
     assert list(readings[0][0]) == ["Hand", "eye"] and readings[0][1] == {"Amis": ["ami"], "BurmishAchang": ["acn"]}
+
+
+@pytest.mark.parametrize("mark", ["<NA>", "n. a.", "N/A", "xxx", ".", "--", "missing"])
+def test_a_gap_is_no_set_no_loan_and_no_variety(saved, mark):
+    for column in ("cogid", "cogids"):
+        rows = f"A,a1,sun,cidal,XX,no\nA,{mark},eye,mata; kulu,{mark},{mark}\nB,b1,eye,mata,{mark},{mark}\n"
+        wordlist = read_wordlist(saved(f"language,language_id,concept,form,{column},loan\n{rows}"))
+        assert sets_of(wordlist) == [("XX",), (), (), ()]
+        assert wordlist.languages == ["A", "B"] and not loans_of(wordlist)
+
+
+def test_nan_is_a_languages_id(saved):
+    text = "language,language_id,concept,form\nChinese,cmn,eye,jan\nChinese,nan,eye,bak\n"
+    assert read_wordlist(saved(text)).languages == ["Chinese (cmn)", "Chinese (nan)"]
+
+
+def test_unusual_marks_of_a_loan_are_listed(saved):
+    marks = ["FALSCH", "FAUX", "FALSO", "maybe", "No.", "yes", "WAHR", "1", "Malay", "Malay", "check"]
+    rows = "".join(f"A,c{number},lima,{mark}\n" for number, mark in enumerate(marks))
+    wordlist = read_wordlist(saved("language,concept,form,loan\n" + rows))
+    assert [word.loan for word in wordlist.words] == [False] * 5 + [True] * 6
+    assert "marks of a loan: Malay (2), check (1). " in wordlist.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("cell", "sounds"),
+    [
+        *((f"pitu{comment}", ["pitu"]) for comment in ("[seven]", "{seven}", " <seven>", "<seven>", " <7, or 8>")),
+        *((f"pitu{comment}", ["pitu"]) for comment in (" = seven", " - seven", " – seven", " < Malay", " <Malay")),
+        *((f"pitu{comment}", ["pitu"]) for comment in (" (seven", "(seven", " (old, rare", " (seven)?", "(seven)?")),
+        *((f"pitu{mark}fitu", ["pitu", "fitu"]) for mark in ("∼", " ∼ ", " ~", "~ ", "\\", " \\ ", " & ")),
+        *((cell, ["pitu", "fitu"]) for cell in ("1. pitu 2. fitu", "1) pitu, 2) fitu", "(1) pitu (2) fitu")),
+        *((cell, ["pitu", "fitu"]) for cell in ("pitu = seven, fitu", "/pitu/ /fitu/", "pitu, <fitu>")),
+        *((cell, ["kuman"]) for cell in ("k<um>an", "kum=an", "kum =an", "kum -an", "k - um - an", "k u m - a n")),
+        ("pitu(seven) fitu", ["pitufitu"]),
+        ("/pitu/ [fitu]", ["pitu"]),
+        ("pitu[n]", ["pitun"]),
+    ],
+)
+def test_variants_of_synonyms_and_comments(saved, cell, sounds):
+    wordlist = read_wordlist(saved(f'language,concept,form\nA,seven,"{cell}"\n'))
+    assert [word.sounds for word in wordlist.words] == sounds
+
+
+def test_a_tilde_before_a_space_is_asjps_own(saved):
+    words = read_wordlist(saved("language,concept,form\nA,one,kw~ a\nA,two,takw~ ata\n"), "asjp").words
+    assert [word.sounds for word in words] == ["ka", "takata"]
+
+
+@pytest.mark.parametrize("header", ["A,A COGIDS,B,B COGIDS", "A,COGIDS,B,COGIDS", "A,A partial_cognacy,B,partialids"])
+def test_morphemes_in_a_wide_list(saved, header):
+    wordlist = read_wordlist(saved(f"concept,{header}\nsun,matahari,1 2,hari,2\n"))
+    assert sets_of(wordlist) == [("1+2",), ("2",)] and wordlist.words[0].morphemes == ("1", "2")

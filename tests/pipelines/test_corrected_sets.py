@@ -17,6 +17,10 @@ WORDS = [
     *("A,eye,mata", "B,eye,mata", "C,eye,kulu", "D,eye,kulu"),
     *("A,road,dalan", "B,road,dalan", "C,road,dalan", "D,road,seku"),
 ]
+# With these a table has enough different words to be told from one of features.
+MORE_WORDS = [
+    f"{name},{start}-thing,{start}{end}" for name, end in zip("ABCD", "aeiu", strict=True) for start in "ptkmnsrl"
+]
 LATER_COLUMNS = ("CHECKED", "LISTED_AS", "AS_WRITTEN")
 
 
@@ -267,3 +271,47 @@ def test_a_study_uses_and_keeps_corrections_and_a_refusal_removes_nothing(tmp_pa
     assert str(folder.file) in json.loads((out / "run.json").read_text())["inputs"]
     said = re.sub(r"\s+", " ", (out / "report.html").read_text())
     assert "sets of 1 concept (2 words) were corrected or confirmed by hand" in said
+
+
+def test_a_mended_word_leaves_the_models_set(folder, tmp_path):
+    folder.edit("D eye", IPA="mata", TOKENS="m a t a")
+    at_once = phyloglot.tree(folder.path, tmp_path / "tree", 1, multiscale=False).tables["distances"]
+    assert at_once.equals(folder.detect().tables["distances"]) and folder.sets("eye") == ["ABD", "C"]
+
+
+@pytest.mark.parametrize("name", ["cldf", "cldf/Wordlist-metadata.json", "cognates.csv"])
+def test_a_tree_of_an_export_leaves_out_the_same_loans(tmp_path, name):
+    folder = Folder(tmp_path)
+    words = [word + (",yes" if word == "D,road,seku" else ",") for word in WORDS + MORE_WORDS]
+    without = folder.detect(words, "language,concept,form,loan", loans=False).tables["distances"].loc["C", "D"]
+    assert distance(folder.path / name, tmp_path / "tree", "C", "D") == pytest.approx(without)
+    assert distance(folder.source, tmp_path / "with", "C", "D") > without
+
+
+def test_checked_takes_only_a_yes_or_a_no(folder):
+    for mark, concepts in (("OK", {"eye"}), ("✔️", {"eye"}), ("WAHR", {"eye"}), ("n", set()), ("FALSCH", set())):
+        folder.edit("A eye", CHECKED=mark)
+        assert judged(folder.path) == concepts
+    folder.edit("A eye", CHECKED="not yet")
+    row = list(folder.rows).index("A eye") + 2
+    with pytest.raises(phyloglot.InputError, match=f"wordlist.tsv, row {row}: CHECKED has 'not yet'"):
+        folder.detect()
+    assert folder.rows["A eye"]["CHECKED"] == "not yet"
+
+
+def test_a_row_added_in_another_letter_case_judges_its_concept(folder):
+    added = {"ID": "13", "DOCULECT": "E", "CONCEPT": "Eye", "IPA": "mata", "COGID": folder.rows["C eye"]["COGID"]}
+    folder.save(folder.rows | {"E eye": added})
+    assert not any(word.guessed for word in read_list(Location.of(folder.path)).words if word.concept == "eye")
+    folder.detect()
+    assert folder.sets("eye") == ["AB", "CDE"]
+
+
+def test_a_comparison_gives_the_coding_to_the_side_that_has_it(folder, tmp_path):
+    rows = [f"{word},{1 + (word[0] in 'BD')},{1 + (word[0] in 'CD')}" for word in WORDS + MORE_WORDS]
+    (coded := tmp_path / "coded.csv").write_text("\n".join(["language,concept,form,COGID_Kim,COGID_Lee", *rows]))
+    for coding, shared_splits in (("COGID_Kim", 0), ("COGID_Lee", 1)):
+        found = phyloglot.compare(folder.path / "cldf", coded, tmp_path / coding, coding=coding, bootstrap=1)
+        assert f"The trees share {shared_splits} of" in found.summary
+    with pytest.raises(phyloglot.InputError, match="has no coding called"):
+        phyloglot.compare(coded, folder.path, tmp_path / "none", coding="Li")
