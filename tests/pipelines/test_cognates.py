@@ -125,6 +125,7 @@ def test_a_score_on_training_data_says_so(shared, tmp_path):
 
 
 def test_two_workers_train_the_model_of_one_on_the_chosen_concepts(saved, tmp_path, worker):
+    from phyloglot.models.cognates.arrays import concepts_of
     from phyloglot.models.cognates.course import Course
     from phyloglot.models.cognates.design import Design
 
@@ -134,9 +135,9 @@ def test_two_workers_train_the_model_of_one_on_the_chosen_concepts(saved, tmp_pa
         source, tmp_path / "m", concepts=saved("\n".join(names), "c.txt"), epochs=1, workers=2
     ).metrics
     assert sorted(name for part in scores["split"].values() for name in part) == names
-    concepts = list(read_wordlist(source).coded_only_in(set(names)).by_concept().values())
+    concepts = concepts_of(read_wordlist(source).coded_only_in(set(names)))
     alone = Course([concepts], Design(), 1, 0, False).fit(worker())[0].state_dict()
     np.testing.assert_allclose(
         load_file(tmp_path / "m/weights.safetensors")["decide.weight"], alone["decide.weight"], atol=2e-3
     )
-    assert json.loads((tmp_path / "m/model.json").read_text())["format"] == 2
+    assert json.loads((tmp_path / "m/model.json").read_text())["format"] == 3
