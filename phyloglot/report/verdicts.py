@@ -162,7 +162,8 @@ def _classifier(f: Findings, scores: Row) -> Verdict:
     ]
     doubts = [
         # The folds of a cross-validation err together, so near chance the interval is too narrow.
-        "Its lead over that guess is slim." * (0 < low - scores["majority_accuracy"] < scores["accuracy"] - low),
+        "Its lead over that guess is under twice its margin of error."
+        * (0 < low - scores["majority_accuracy"] < scores["accuracy"] - low),
         "More speakers would narrow it." * (high - low > 0.15),
         "It was measured on the corpus that the model was made from, not on this one." * bool(f.study.speech.model),
     ]

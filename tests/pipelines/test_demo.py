@@ -72,9 +72,9 @@ def test_it_ends_with_the_report(demo):
     assert report.count("<figcaption>The true tree") == 3
     # A slow machine adds lines on how far a stage has come, so those are not counted.
     lines = demo.progress.splitlines()
-    stages = tuple(line.removesuffix(" ...") + ":" for line in lines if line.endswith(" ..."))
-    assert len(stages) >= 5 and all(f"{stage} done in" in demo.progress for stage in stages)
-    assert len([line for line in lines if not line.startswith(stages)]) < 20
+    stages = [line.partition(": done in")[0] for line in lines if ": done in" in line]
+    assert len(stages) >= 5 and all(f"{stage} ..." in lines for stage in stages)
+    assert len([line for line in lines if not line.startswith((*stages, "Finding cognates"))]) < 15
     assert "pid=" not in demo.progress
     assert "Started a local Ray instance" in (demo.folder / "logs/ray.log").read_text()
 
@@ -172,9 +172,9 @@ def test_a_change_redoes_only_what_depends_on_it(demo, rerun):
         assert (before == after) == same
     assert rerun("study.yaml", "trials: 6", "trials: 0, epochs: 2") == ["Training", "Building"]
     assert not (rerun.folder / "cognates/model/trials.csv").exists()
-    rerun("study.yaml", "wordlist: wordlist.csv", "", status=2)
+    rerun("study.yaml", "wordlist: wordlist.csv", "wordlist: lost.csv", status=2)
     assert (rerun.folder / "report.html").exists()
-    assert rerun("study.yaml", "cognates: {", "# cognates: {") == []
+    assert rerun("study.yaml", "wordlist: lost.csv", "") == []
     assert not (rerun.folder / "trees/lexicon").exists()
 
 
