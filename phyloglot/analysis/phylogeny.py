@@ -15,7 +15,8 @@ from phyloglot.analysis.quartets import delta_scores
 from phyloglot.analysis.trees import rooted
 from phyloglot.formats.trees import Clade, Tree, split_of
 
-PLAIN_FIELDS = ("delta", "basis", "shows_groups", "coverage", "unit")  # JSON holds these as they are
+PLAIN_FIELDS = ("delta", "basis", "shows_groups", "support_withheld", "coverage", "unit")  # as they are in JSON
+FEWEST_TO_WITHHOLD = 20  # concepts or features; fewer can fail the test for groups even where all of them agree
 
 
 def neighbour_joining(languages: Sequence[str], distances: np.ndarray, order: np.ndarray | None = None) -> Tree:
@@ -49,7 +50,8 @@ class Phylogeny:
     distances: Distances
     delta: dict[str, float]  # by language: 0 if its distances fit a tree, and up to 1
     basis: str
-    shows_groups: bool = True  # beyond chance; else all support is 0
+    shows_groups: bool = True  # beyond chance
+    support_withheld: bool = False  # and so given as 0
     coverage: dict[str, int] = field(default_factory=dict)  # each language's units
     unit: str = ""
     placements: list[Placement] = field(default_factory=list)
@@ -60,11 +62,13 @@ class Phylogeny:
         """`counts` are those of `count_groups`, for each of the `blocks`."""
         core = evidence.well_attested
         names, order, shows_groups = core.languages, core.order, core.shows_groups()
+        too_small = isinstance(core, Counted) and core.size < FEWEST_TO_WITHHOLD
+        withheld = not (shows_groups or too_small)
         replicates = sum(block.replicates for block in blocks if not block.drawn)
         totals: dict[Method, dict[int, Counter[bytes]]] = defaultdict(lambda: defaultdict(Counter))
         for block, found in zip(blocks, counts, strict=True):
             for method, groups in found.items():
-                totals[method][block.drawn].update(groups if shows_groups else ())
+                totals[method][block.drawn].update(() if withheld else groups)
         tree, splits = neighbour_joining(names, core.distances, order), totals["nj"][0]
         rows = {name: row for row, name in enumerate(names)}
 
@@ -79,18 +83,20 @@ class Phylogeny:
         scores = delta_scores(core.distances[np.ix_(order, order)])
         delta = dict(sorted(zip((names[row] for row in order), scores.tolist(), strict=False)))
         distances = Distances(names, core.distances)
-        phylogeny = Phylogeny(tree, majority, dendrograms, distances, delta, evidence.basis, shows_groups)
+        phylogeny = Phylogeny(tree, majority, dendrograms, distances, delta, evidence.basis, shows_groups, withheld)
         if not isinstance(evidence, Counted):
             return phylogeny
-        placed, placements = place(evidence, tree, shows_groups) if core is not evidence else (None, [])
+        placed, placements = place(evidence, tree, not withheld) if core is not evidence else (None, [])
         return replace(phylogeny, coverage=evidence.coverage, unit=evidence.unit, placements=placements, placed=placed)
 
     @property
     def notes(self) -> list[str]:
         """What a reader of the tree must be told."""
         notes = []
-        if not self.shows_groups:
+        if self.support_withheld:
             notes.append("The data groups the languages no more than noise would, so all support is given as 0.")
+        elif not self.shows_groups:
+            notes.append(f"So few {self.unit}s could group the languages like this by chance, whatever the support.")
         for placement in self.placements:
             others = len(placement.beside) - 1
             beside = " and ".join(placement.beside) if others < 2 else f"a group of {others + 1} languages"
