@@ -170,7 +170,8 @@ def test_a_change_redoes_only_what_depends_on_it(demo, rerun):
     for evidence, same in (("lexicon", True), ("speech", True), ("typology", False)):
         before, after = ((folder / f"trees/{evidence}/nj.nwk").read_text() for folder in (demo.folder, rerun.folder))
         assert (before == after) == same
-    assert rerun("study.yaml", "trials: 6", "trials: 0, epochs: 2") == ["Training", "Building"]
+    # The trees are built again only if the new model's sets differ.
+    assert rerun("study.yaml", "trials: 6", "trials: 0, epochs: 2") in (["Training"], ["Training", "Building"])
     assert not (rerun.folder / "cognates/model/trials.csv").exists()
     rerun("study.yaml", "wordlist: wordlist.csv", "wordlist: lost.csv", status=2)
     assert (rerun.folder / "report.html").exists()
